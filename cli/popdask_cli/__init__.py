@@ -1,0 +1,1 @@
+"""The popdask commands. They parse flags and print; the library does the work."""

@@ -1,0 +1,36 @@
+"""The `popdask` command: gathers the verbs, and shows expected errors without a traceback."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+import popdask
+from popdask.errors import PopdaskError
+from popdask_cli import checking, importing, results, running, simulating
+
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+for module in (checking, running, results, importing, simulating):
+    app.add_typer(module.commands)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"popdask {popdask.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _popdask(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version.")
+    ] = False,
+) -> None:
+    """Population structure from genotypes: STRUCTURE's models, LOCPRIOR and POPS."""
+
+
+def main() -> None:
+    try:
+        app(prog_name="popdask")
+    except PopdaskError as error:
+        sys.exit(f"Error: {error}")

@@ -1,0 +1,1 @@
+"""STRUCTURE's parameter files, result files and command line."""

@@ -1,0 +1,1 @@
+"""From users' files to genotypes, a sample table and covariate designs."""

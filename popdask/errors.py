@@ -1,0 +1,45 @@
+"""Errors that a user can mend. The command line shows them without a traceback."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from os import PathLike
+
+
+class PopdaskError(Exception):
+    """The base of every expected error. Its message names the cause and the remedy."""
+
+
+class SettingError(PopdaskError):
+    """A setting is unknown, out of bounds, or at odds with another or with the data."""
+
+
+class InputError(PopdaskError):
+    """A file cannot be read as it stands."""
+
+    @classmethod
+    def at(cls, path: str | PathLike[str], line: int | None, message: str) -> "InputError":
+        """An error at a line of a file (counted from 1), or in the file as a whole."""
+        return cls(f"{path}, line {line}: {message}" if line else f"{path}: {message}")
+
+
+class StoreError(PopdaskError):
+    """A store is missing, in use, damaged, or lacks what was asked of it."""
+
+
+class RunError(PopdaskError):
+    """A cluster could not start, or a task failed."""
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """A sentence that offers the known name nearest to `name`, or lists them if none is near."""
+    by_folded = {option.casefold(): option for option in known}
+    if near := get_close_matches(name.casefold(), by_folded, n=1):
+        return f"Did you mean {by_folded[near[0]]}?"
+    return f"Choose from: {some(by_folded.values(), 20)}."
+
+
+def some(items: Iterable[object], limit: int = 8) -> str:
+    """The first few items, and how many more there are."""
+    names = [str(item) for item in items]
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more

@@ -1,0 +1,1 @@
+"""The 16-lane vector type, its maths and its random draws."""

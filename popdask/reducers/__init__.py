@@ -1,0 +1,1 @@
+"""From chains to conclusions: xarray in, xarray out."""

@@ -1,0 +1,1 @@
+"""The simulation designs of both papers, and their scores."""
