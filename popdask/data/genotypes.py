@@ -1,5 +1,6 @@
 """The one type that every reader returns and every model reads."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,6 +9,13 @@ import pandas as pd
 
 MISSING = -1
 NO_NULL = -1
+_BLOCK_CELLS = 1 << 20
+
+
+def blocks(count: int, cells_each: int) -> Iterator[slice]:
+    """Cut `count` rows into slices small enough that work on one needs little extra memory."""
+    step = max(1, _BLOCK_CELLS // max(1, cells_each))
+    return (slice(start, min(start + step, count)) for start in range(0, count, step))
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -20,7 +28,8 @@ class Genotypes:
     allele_offsets: np.ndarray
     """(locus + 1,): locus l has the alleles `allele_offsets[l]` up to `allele_offsets[l + 1]`."""
     allele_names: np.ndarray
-    """(allele,) text: the alleles seen at each locus, and its null allele, in sorted order."""
+    """(allele,) text: the alleles seen at each locus, and its null allele, in sorted order.
+    A locus at which every copy is missing has none."""
     locus_names: np.ndarray
     """(locus,) text."""
     samples: pd.DataFrame
@@ -66,3 +75,50 @@ class Genotypes:
         """These individuals, with every locus's alleles kept as they are."""
         phase = None if self.phase is None else self.phase[rows]
         return replace(self, calls=self.calls[rows], samples=self.samples.iloc[rows], phase=phase)
+
+    def take_loci(self, indices: np.ndarray) -> "Genotypes":
+        """These loci (indices or a mask), with distances and phase carried over those left out."""
+        kept = np.arange(self.num_loci)[indices]
+        counts = np.diff(self.allele_offsets)[kept]
+        offsets = np.concatenate([[0], np.cumsum(counts)])
+        shifts = np.repeat(self.allele_offsets[kept] - offsets[:-1], counts)
+        return replace(
+            self,
+            calls=self.calls.take(kept, axis=1),
+            allele_offsets=offsets,
+            allele_names=self.allele_names[np.arange(offsets[-1]) + shifts],
+            locus_names=self.locus_names[kept],
+            null_alleles=None if self.null_alleles is None else self.null_alleles[kept],
+            dosage_unknown=None if self.dosage_unknown is None else self.dosage_unknown[kept],
+            map_distances=self._distances_between(kept),
+            phase=self._phase_at(kept),
+        )
+
+    def allele_counts(self) -> np.ndarray:
+        """(allele,): the copies of each allele, over all individuals."""
+        counts = np.zeros(self.num_alleles, np.int64)
+        for part in blocks(self.num_loci, self.num_individuals * self.ploidy):
+            calls = self.calls[:, part].reshape(self.num_individuals, -1)
+            first, last = self.allele_offsets[[part.start, part.stop]]
+            alleles = calls + np.repeat(self.allele_offsets[part] - first, self.ploidy)
+            counts[first:last] = np.bincount(alleles[calls != MISSING], minlength=last - first)
+        return counts
+
+    def _distances_between(self, kept: np.ndarray) -> np.ndarray | None:
+        if self.map_distances is None:
+            return None
+        group = np.cumsum(self.map_distances < 0)[kept]
+        position = np.cumsum(np.maximum(self.map_distances, 0))[kept]
+        linked = (np.diff(group, prepend=-1) == 0) & (np.diff(kept, prepend=-1) > 0)
+        return np.where(linked, np.diff(position, prepend=0), -1.0)
+
+    def _phase_at(self, kept: np.ndarray) -> np.ndarray | None:
+        if self.phase is None:
+            return None
+        phase = self.phase[:, kept]
+        if self.markov_phase:
+            for new in np.flatnonzero(np.diff(kept) != 1) + 1:
+                low, high = sorted(kept[new - 1 : new + 1])
+                # Two loci share a strand when the strand switches an even number of times between.
+                phase[:, new] = (1 + np.prod(2 * self.phase[:, low + 1 : high + 1] - 1, axis=1)) / 2
+        return phase
