@@ -1,0 +1,74 @@
+"""A group as an xarray Dataset that is read lazily and reports damage in place of wrong values."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import xarray as xr
+import zarr
+from xarray.backends import BackendArray
+from xarray.core import indexing
+from zarr.storage import LocalStore, StorePath
+
+from popdask.store.arrays import METADATA, TEXT, Array, Position, chunk_name, read_group
+from popdask.store.files import Damaged, names_in
+from popdask.store.flags import FLAGS, finished_positions, read_flag
+
+
+def open_group(store: Path, folder: Path) -> xr.Dataset:
+    try:
+        return _open_group(store, folder)
+    except Damaged as error:
+        raise error.with_remedy(store) from None
+    except (KeyError, TypeError, ValueError):  # such as arrays that disagree in length
+        raise Damaged.at(folder / METADATA).with_remedy(store) from None
+
+
+def _open_group(store: Path, folder: Path) -> xr.Dataset:
+    attrs = read_group(folder)
+    arrays = {name: Array.open(folder / Path(name).name) for name in attrs.pop("arrays")}
+    coordinates = attrs.pop("coordinates").split()
+    # Flags first: a pack that finishes meanwhile is then at worst left out.
+    finished = {name: finished_positions(arrays[name]) for name in FLAGS if name in arrays}
+    coords, variables = {}, {}
+    for name, array in arrays.items():
+        if name in finished:
+            coords[name] = xr.Variable(array.dims, read_flag(array, finished[name]), array.attrs)
+        elif name in coordinates or array.dims == (name,):
+            labels = array.read().astype(str if array.dtype == TEXT else array.dtype)
+            coords[name] = xr.Variable(array.dims, labels, array.attrs)
+        else:
+            flags = [flag for flag in finished if array.dims[: len(FLAGS[flag])] == FLAGS[flag]]
+            _require_chunks(array, finished[flags[0]] if flags else [()])
+            values = indexing.LazilyIndexedArray(_OnDisk(store, array))
+            encoding = {"preferred_chunks": dict(zip(array.dims, array.chunks, strict=True))}
+            variables[name] = xr.Variable(array.dims, values, array.attrs, encoding)
+    return xr.Dataset(variables, coords, attrs)
+
+
+def _require_chunks(array: Array, finished: list[Position]) -> None:
+    """Zarr reads a lost chunk as NaN, which a mean would skip in silence."""
+    names = set(names_in(array.folder))
+    for start in finished:
+        for position in array.positions(start):
+            if chunk_name(position) not in names:
+                raise Damaged.at(array.file(position))
+
+
+class _OnDisk(BackendArray):
+    def __init__(self, store: Path, array: Array) -> None:
+        self.store, self.array = store, array
+        self.shape, self.dtype = array.shape, array.numpy_dtype
+
+    def __getitem__(self, key: indexing.ExplicitIndexer) -> np.ndarray:
+        support = indexing.IndexingSupport.OUTER
+        return indexing.explicit_indexing_adapter(key, self.shape, support, self._read)
+
+    def _read(self, key: tuple[Any, ...]) -> np.ndarray:
+        location = StorePath(LocalStore(self.array.folder, read_only=True))
+        try:
+            return np.asarray(zarr.Array.from_dict(location, self.array.metadata).oindex[key])
+        except (RuntimeError, ValueError):
+            raise Damaged(f"A chunk of {self.array.folder} is damaged.").with_remedy(
+                self.store
+            ) from None

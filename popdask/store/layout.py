@@ -1,0 +1,110 @@
+"""The arrays of one group: their shapes, and chunks that each belong to a single pack."""
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from popdask.store.arrays import Array, read_group, rows_per_chunk, write_array, write_group
+from popdask.store.files import Damaged, Writer
+from popdask.store.flags import FLAGS, PER_PACK, flag_file, flag_name
+from popdask.store.manifest import LANES, GroupPlan, Manifest
+from popdask.store.schema import VARIABLES
+
+if TYPE_CHECKING:
+    from popdask.models.problem import Problem
+
+_FEWEST_DRAWS_PER_CHUNK = 32
+"""So that a short trial, once extended, does not leave a file for every few draws."""
+
+
+@dataclass(frozen=True)
+class Layout:
+    store: Path
+    manifest: Manifest
+    plan: GroupPlan
+    problem: "Problem"
+
+    @property
+    def folder(self) -> Path:
+        return self.store / self.plan.key
+
+    @cached_property
+    def labels(self) -> dict[str, Any]:
+        settings = self.manifest.run_settings
+        return {
+            "chain": np.arange(settings.replicates),
+            "draw": np.arange(self.manifest.draws(self.plan.sweeps)),
+            "fold": np.arange(2),
+            "ladder": np.arange(settings.ladders),
+        } | self.problem.coordinates(self.plan.k)
+
+    @cached_property
+    def sizes(self) -> dict[str, int]:
+        data = self.problem.genotypes
+        sizes = {"allele": data.num_alleles, "locus": data.num_loci, "copy": data.ploidy}
+        return sizes | {"rung": LANES} | {dim: len(each) for dim, each in self.labels.items()}
+
+    def variables(self, role: str) -> dict[str, Array]:
+        return {
+            name: self._array(name, dims, VARIABLES[name].dtype, VARIABLES[name].description)
+            for name, dims in self.problem.variables(self.plan.k, role).items()
+        }
+
+    def flag(self, role: str) -> Array:
+        name = flag_name(role)
+        return self._array(name, FLAGS[name], "bool", "whether it has run to its end")
+
+    def _array(self, name: str, dims: tuple[str, ...], dtype: str, description: str) -> Array:
+        """A chunk is one pack's part, cut along the next axis if it would be large."""
+        shape = tuple(self.sizes[dim] for dim in dims)
+        chunks = [PER_PACK.get(dim, size) for dim, size in zip(dims, shape, strict=True)]
+        axis = sum(dim in PER_PACK for dim in dims)
+        if axis < len(dims):
+            rows = shape[axis]
+            if dims[axis] == "draw":
+                rows = max(self.manifest.first_draws, _FEWEST_DRAWS_PER_CHUNK)
+            row_bytes = math.prod(chunks) // chunks[axis] * np.dtype(dtype).itemsize
+            chunks[axis] = rows_per_chunk(rows, row_bytes)
+        attrs = {"long_name": description}
+        return Array(self.folder / name, tuple(dims), shape, tuple(chunks), dtype, attrs)
+
+    def create(self, writer: Writer) -> None:
+        """Make the group agree with its plan, from any state that a crash can leave it in."""
+        if not is_laid_out(self.store, self.plan):
+            for pack in self.manifest.packs(self.plan):
+                flag_file(self.folder, pack).unlink(missing_ok=True)
+        arrays: dict[str, Array] = {}
+        for role in self.plan.roles:
+            arrays |= self.variables(role) | {flag_name(role): self.flag(role)}
+        for array in arrays.values():
+            array.create(writer)
+        dims = [d for d in self.labels if any(d in array.dims for array in arrays.values())]
+        for dim in dims:
+            write_array(writer, self.folder / dim, (dim,), self.labels[dim])
+        attrs = {
+            "burnin": self.manifest.run_settings.burnin,
+            "sweeps": self.plan.sweeps,
+            "thinning": self.manifest.thinning,
+        }
+        coordinates = [name for name in FLAGS if name in arrays]
+        describe_group(writer, self.folder, [*dims, *arrays], coordinates, attrs)
+
+
+def describe_group(
+    writer: Writer, folder: Path, arrays: list[str], coordinates: list[str], attrs: dict[str, Any]
+) -> None:
+    """`arrays` lets a reader notice a lost one; `coordinates` is xarray's convention."""
+    write_group(writer, folder.parent, {})
+    write_group(writer, folder, attrs | {"arrays": arrays, "coordinates": " ".join(coordinates)})
+
+
+def is_laid_out(store: Path, plan: GroupPlan) -> bool:
+    """Whether a group's flags speak of the planned number of sweeps, and not of an earlier one."""
+    try:
+        return read_group(store / plan.key).get("sweeps") == plan.sweeps
+    except Damaged:
+        return False
