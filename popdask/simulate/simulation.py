@@ -14,7 +14,9 @@ import numpy as np
 import pandas as pd
 
 from popdask.data.encoding import encode
+from popdask.data.files import new_file, write_csv
 from popdask.data.genotypes import Genotypes
+from popdask.data.writing import write_structure
 from popdask.errors import SettingError
 from popdask.settings.fields import flag
 from popdask.settings.simulation import MAX_COPIES, SimulationOptions
@@ -42,16 +44,15 @@ class Simulation:
         """The design and every setting, the seed included: enough to simulate it again."""
         return self.genotypes.source["simulation"]
 
-    def write(self, path: str | PathLike[str], overwrite: bool = False) -> list[Path]:
-        """Write a STRUCTURE file and, beside it, `NAME.samples.csv` and `NAME.true_q.csv`.
-
-        Returns the three paths. If one of them cannot be written, none is.
-        """
-        from popdask.data.files import new_file, write_csv
-        from popdask.data.writing import write_structure
-
+    @staticmethod
+    def paths(path: str | PathLike[str]) -> list[Path]:
+        """The genotype file, and `NAME.samples.csv` and `NAME.true_q.csv` beside it."""
         path = Path(path)
-        paths = [path, *(path.parent / f"{path.stem}.{end}.csv" for end in ("samples", "true_q"))]
+        return [path, *(path.parent / f"{path.stem}.{end}.csv" for end in ("samples", "true_q"))]
+
+    def write(self, path: str | PathLike[str], overwrite: bool = False) -> list[Path]:
+        """Write a STRUCTURE file, the sample table and the true ancestry: all three or none."""
+        paths = self.paths(path)
         samples = self.genotypes.samples
         clusters = [f"cluster_{k + 1}" for k in range(self.q.shape[1])]
         truth = pd.DataFrame(self.q.round(6), index=samples.index, columns=clusters)

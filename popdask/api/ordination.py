@@ -1,0 +1,81 @@
+"""`popdask.pca`: principal components of a genotype file, with no run needed."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from popdask.data.files import check_new, write_csv
+from popdask.data.genotypes import Genotypes
+from popdask.data.reading import read
+from popdask.data.samples import location_column
+from popdask.errors import SettingError
+from popdask.reducers.pca import Pca, principal_components
+from popdask.settings.fields import sort_options
+from popdask.settings.ordination import PcaOptions
+from popdask.settings.reading import ReadOptions
+
+_FIGURE_TYPES = (".png", ".pdf", ".svg")
+
+
+def pca(
+    data: Any,
+    output: str | PathLike[str] | None = None,
+    *,
+    figure: str | PathLike[str] | None = None,
+    location: str | None = None,
+    overwrite: bool = False,
+    **options: Any,
+) -> Pca:
+    """Principal components, the number of clusters that they suggest, and k-means clusters.
+
+    Parameters
+    ----------
+    data
+        Anything that `popdask.read` takes.
+    output
+        A CSV file for each individual's site, cluster and scores.
+    figure
+        A PNG, PDF or SVG file for the first two components, coloured by site if there are sites.
+    location
+        The sample table's column of sites.
+    **options
+        `components`, `k`, `normalise`, `shuffles`, and the options of `popdask.read`.
+
+    Examples
+    --------
+    >>> from popdask.simulate import populations
+    >>> pca(populations(k=3, fst=0.2, seed=1).genotypes).k
+    3
+    """
+    own, reading = sort_options(options, PcaOptions, ReadOptions)
+    settings = PcaOptions(**own)
+    if figure is not None and Path(figure).suffix.lower() not in _FIGURE_TYPES:
+        raise SettingError(f"The figure's name must end in {', '.join(_FIGURE_TYPES)}: {figure}.")
+    paths = [check_new(path, overwrite).resolve() for path in (output, figure) if path is not None]
+    inputs = (data, reading.get("samples"), reading.get("sites"))
+    paths += {Path(p).expanduser().resolve() for p in inputs if isinstance(p, str | PathLike)}
+    if len(set(paths)) < len(paths):
+        raise SettingError("The table and the figure each need a name that no input file has.")
+
+    genotypes = read(data, **reading)
+    sites = _sites(genotypes, location)
+    result = principal_components(genotypes, settings)
+    if output is not None:
+        columns = [result.clusters, result.scores.round(6)]
+        write_csv(
+            pd.concat([*([] if sites is None else [sites]), *columns], axis=1), output, overwrite
+        )
+    if figure is not None:
+        from popdask.output.ordination import save_pca
+
+        save_pca(result, sites, figure, overwrite)
+    return result
+
+
+def _sites(genotypes: Genotypes, location: str | None) -> pd.Series | None:
+    column = location_column(genotypes.samples, location)
+    if column is None:
+        return None
+    return genotypes.samples[column].rename("site").rename_axis("id")
