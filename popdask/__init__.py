@@ -16,6 +16,7 @@ _HOMES = {
     "resume": "api.running",
     "extend": "api.running",
     "status": "api.running",
+    "local_cluster": "cluster.local",
     "open": "api.results",
     "pca": "api.ordination",
     "import_results": "api.importing",

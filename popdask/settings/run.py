@@ -181,8 +181,10 @@ class RunSettings(Options):
     ] = False
 
     log10_rate_min: Annotated[
-        float, _linkage("The lower end of the prior on log10 of the rate.", low=-15, high=10)
-    ] = -4.0
+        float | None,
+        _linkage("The lower end of the prior on log10 of the rate. Default: -4, or lower if the "
+                 "distances are as long as those in base pairs.", low=-15, high=10),
+    ] = None  # fmt: skip
     log10_rate_max: Annotated[
         float, _linkage("The upper end of the prior on log10 of the rate.", low=-15, high=10)
     ] = 1.0
@@ -204,7 +206,7 @@ class RunSettings(Options):
         object.__setattr__(self, "draws", min(self.draws, self.sweeps))
         if not self.k:
             raise SettingError("Give the numbers of clusters to try, such as -k 1-10.")
-        if self.log10_rate_min >= self.log10_rate_max:
+        if self.log10_rate_min is not None and self.log10_rate_min >= self.log10_rate_max:
             raise SettingError("--log10-rate-min must be below --log10-rate-max.")
         if self.lambda_per_cluster and not self.infer_lambda:
             raise SettingError("--lambda-per-cluster needs --infer-lambda.")

@@ -59,6 +59,6 @@ VARIABLES = {
     ),
     "log_evidence": Variable(("ladder",), "log Pr(X | model, K) from each ladder", "float64"),
     "rung_power": Variable(_RUNG, "the power on the likelihood", "float64"),
-    "rung_log_likelihood": Variable(_RUNG, "mean log-likelihood at that power", "float64"),
+    "rung_log_ratio": Variable(_RUNG, "log evidence gained up to the next rung", "float64"),
     "rung_swap_rate": Variable(_RUNG, "share of accepted swaps with the next rung; NaN on the last"),
 }  # fmt: skip

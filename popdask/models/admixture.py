@@ -1,0 +1,136 @@
+"""Admixture: each individual has proportions q, and each of its allele copies its own cluster."""
+
+import numpy as np
+
+from popdask.data.genotypes import MISSING, Genotypes
+from popdask.lanes.arrays import Table, flat, table
+from popdask.lanes.dirichlet import FLOOR, dirichlet_step
+from popdask.lanes.kernel import Kernel, Step
+from popdask.lanes.maths import exp
+from popdask.lanes.vector import maximum, where
+from popdask.models import dosage, unlinked
+from popdask.models.alpha import make_alpha_prior
+from popdask.models.chains import Chains, in_turn, parts_of
+from popdask.models.cohorts import Ancestry
+from popdask.models.frequencies import Frequencies
+from popdask.models.metropolis import accept
+
+_METROPOLIS_EVERY = 10
+
+
+class Admixture(Ancestry):
+    """q_i ~ Dirichlet(alpha), and each copy comes from cluster k with probability q_ik.
+
+    The copies' clusters Z are never stored: only their counts by allele and by individual are.
+    """
+
+    def __init__(
+        self, chains: Chains, genotypes: Genotypes, frequencies: Frequencies, rows: np.ndarray
+    ) -> None:
+        super().__init__(chains, "q", rows)
+        shape = len(rows), chains.k
+        self.counts = chains.keep("ancestry_counts", *shape)
+        self._proposal, self._ratios = table(*shape), table(len(rows))
+        self._assign: list[Step] = []
+        self._after_assign: list[Step] = []
+        self._compare: list[Step] = []
+        self._after_compare: list[Step] = []
+        self.prior = make_alpha_prior(
+            chains, self.rows, self.counts, self._bind_copies(genotypes, frequencies)
+        )
+
+        rng, offsets = chains.stream("q"), np.arange(len(rows) + 1) * chains.k
+
+        def draw_step(out: Table, weight: float) -> Step:
+            return in_turn(
+                _add_counts.bind(self.prior.alpha, self.prior.group, self.counts, weight, out),
+                dirichlet_step(rng, flat(out)[:, None], offsets),
+            )
+
+        self._draw_q, self._propose = draw_step(self.q, 1.0), draw_step(self._proposal, 0.0)
+        self._after_compare.append(
+            _accept_proposals.bind(rng, self._ratios, self._proposal, self.q)
+        )
+        if chains.tempered:
+            temper = _temper.bind(flat(frequencies.log_p), chains.power, flat(frequencies.p))
+            self._draw_q = in_turn(temper, self._draw_q)
+
+    def _bind_copies(self, genotypes: Genotypes, frequencies: Frequencies) -> np.ndarray | None:
+        """Bind the steps that read genotypes. Returns each individual's total count, if fixed."""
+        chains, p = self._chains, frequencies.p
+        cohorts = self._cohorts(genotypes, frequencies)
+        jobs = len(frequencies.blocks) + any(cohort.hidden for cohort in cohorts)
+        counts, add_counts = parts_of(self.counts, jobs)
+        ratios, self._after_compare = parts_of(self._ratios, jobs)
+        self.log_likelihoods = table(len(cohorts), jobs, 1, dtype=np.float64)
+        for cohort, log_likelihoods in zip(cohorts, self.log_likelihoods, strict=True):
+            members = cohort.members
+            q, proposal = self.q[members], self._proposal[members]
+            for job, block in enumerate(frequencies.blocks):
+                assign, compare = unlinked.bind(
+                    chains.stream(f"{cohort.name}{job}"),
+                    cohort.calls[:, block],
+                    frequencies.offsets_of(block),
+                    (q, proposal, p),
+                    (cohort.counts, counts[job, members], log_likelihoods[job]),
+                    ratios[job, members],
+                )
+                self._assign.append(assign)
+                self._compare.append(compare)
+            if hidden := cohort.hidden:
+                rng = chains.stream(f"{cohort.name}_hidden")
+                out = cohort.counts, counts[-1, members], log_likelihoods[-1]
+                self._after_assign.append(dosage.assign_hidden.bind(rng, hidden, q, p, *out))
+                self._compare.append(
+                    dosage.compare_hidden.bind(hidden, proposal, q, p, ratios[-1, members])
+                )
+        self._after_assign += add_counts
+        return np.array([np.count_nonzero(genotypes.calls[row] != MISSING) for row in self.rows])
+
+    def start(self) -> None:
+        self._start_at_home()
+        self._assign_copies()
+
+    def update(self) -> None:
+        self.prior.update()
+        self._draw_q()
+        if self._chains.sweep % _METROPOLIS_EVERY == _METROPOLIS_EVERY // 2:
+            self._move_q()
+        self._assign_copies()
+
+    def _move_q(self) -> None:
+        """Propose each q from its prior, with Z summed out. Gibbs steps barely move a q near 0."""
+        self._propose()
+        self._chains.run(self._compare)
+        for step in self._after_compare:
+            step()
+
+    def _assign_copies(self) -> None:
+        self._chains.run(self._assign, self._chains.kept >= 0)
+        for step in self._after_assign:
+            step()
+
+    def draw(self) -> dict[str, np.ndarray]:
+        return self.prior.draw()
+
+
+@Kernel
+def _add_counts(alpha: Table, group: np.ndarray, counts: Table, weight: float, out: Table) -> None:
+    for i in range(len(out)):
+        prior = alpha[group[i]]
+        for c in range(out.shape[1]):
+            out[i, c] = prior[c] + counts[i, c] * weight
+
+
+@Kernel
+def _accept_proposals(rng: Table, ratios: Table, proposal: Table, q: Table) -> None:
+    for i in range(len(q)):
+        accepted = accept(rng, ratios[i])
+        for c in range(q.shape[1]):
+            q[i, c] = where(accepted, proposal[i, c], q[i, c])
+
+
+@Kernel
+def _temper(log_p: Table, power: Table, p: Table) -> None:
+    for j in range(len(p)):
+        p[j] = maximum(exp(log_p[j] * power[0]), FLOOR)

@@ -1,0 +1,359 @@
+"""Priors on admixture proportions: q_i ~ Dirichlet(alpha of i's group).
+
+Alpha is updated with q integrated out, from the counts of each individual's copies in each cluster.
+It is held in logs throughout, since on unadmixed data it can fall far below float32's range.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from popdask.lanes.arrays import Table, Vector, lanes_first, table
+from popdask.lanes.kernel import Kernel, inline
+from popdask.lanes.maths import exp, log, log_gamma_peak, log_rising_ratio_after_one
+from popdask.lanes.random import normal
+from popdask.lanes.vector import doubles, floats, fma, maximum, minimum, sqrt, where
+from popdask.models.chains import Chains, Part
+from popdask.models.covariates import distinct_rows, whitening
+from popdask.models.metropolis import GammaPrior, Walk, accept, adapted
+
+HELD_ALPHA = 0.2
+HELD_R = 1.0
+LARGEST_LOG_ALPHA = 15.0
+"""Alpha is cut here. It is then three million, and q is fixed to three digits."""
+_TOGETHER_EVERY = 3
+
+
+class Groups(NamedTuple):
+    """Individuals that share a vector of alphas, and their counts."""
+
+    counts: Table
+    starts: np.ndarray
+    members: np.ndarray
+    kind_starts: np.ndarray
+    kinds: np.ndarray
+    """(kind, 2): one member for each distinct total count in a group, and how many have it."""
+
+
+class AlphaPrior(Part):
+    """Alphas that stay where they start. Subclasses infer them."""
+
+    def __init__(self, chains: Chains, group: np.ndarray, start: float) -> None:
+        self._chains, self.group = chains, np.array(group, np.int64)
+        shape = int(group.max()) + 1, chains.k
+        self.log_alpha = chains.keep("log_alpha", *shape, fill=math.log(start))
+        self.alpha = chains.keep("alpha", *shape, fill=start)
+
+    def _grouped(self, counts: Table, totals: np.ndarray | None) -> Groups:
+        keys = np.stack([self.group, np.arange(len(counts)) if totals is None else totals], axis=1)
+        kinds, first, sizes = np.unique(keys, axis=0, return_index=True, return_counts=True)
+        members, ends = np.argsort(self.group, kind="stable"), np.arange(len(self.alpha) + 1)
+        self._period = self._chains.period((len(counts) + len(kinds)) * self._chains.k)
+        self._refresh = _exponentiate.bind(self.log_alpha, self.alpha)
+        return Groups(
+            counts,
+            np.searchsorted(self.group[members], ends),
+            members,
+            np.searchsorted(kinds[:, 0], ends),
+            np.stack([first, sizes], axis=1),
+        )
+
+    def _current(self) -> np.ndarray:
+        return np.exp(lanes_first(self.log_alpha, np.float64)).astype(np.float32)
+
+    def draw(self) -> dict[str, np.ndarray]:
+        alpha = self._current()[:, 0]
+        return {"alpha": alpha if self._chains.settings.alpha_per_cluster else alpha[:, 0]}
+
+
+class GammaAlpha(AlphaPrior):
+    """Alphas with gamma or uniform priors: one for all clusters, or one each."""
+
+    def __init__(
+        self,
+        chains: Chains,
+        group: np.ndarray,
+        counts: Table,
+        totals: np.ndarray | None,
+        prior: tuple[Table, Table, float],
+        shared: bool,
+    ) -> None:
+        super().__init__(chains, group, min(HELD_ALPHA, math.exp(prior[2]) / 2))
+        self._shared = shared
+        steps = chains.step_size("alpha", len(self.alpha), chains.k + 1, fill=1.5)
+        self._move = update_alphas.bind(
+            chains.stream("alpha"),
+            self._grouped(counts, totals),
+            *prior,
+            shared,
+            self.log_alpha,
+            steps,
+            table(chains.k),
+            bool,
+            float,
+        )
+
+    def update(self) -> None:
+        if not self._chains.holding and self._chains.due(self._period):
+            self._update_alphas()
+
+    def _update_alphas(self) -> None:
+        turn = self._chains.sweep // self._period
+        self._move(self._shared or turn % _TOGETHER_EVERY == 0, self._chains.adaptation)
+        self._refresh()
+
+
+class LocationAlpha(GammaAlpha):
+    """LOCPRIOR (Hubisz et al. 2009): alpha_sk ~ Gamma(shape r g_k, rate r), r and g uniform."""
+
+    def __init__(
+        self, chains: Chains, locations: np.ndarray, counts: Table, totals: np.ndarray | None
+    ) -> None:
+        settings, k = chains.settings, chains.k
+        self.r = r = r_walk(chains, k)
+        start = min(HELD_ALPHA, settings.alpha_max / 2)
+        self.overall = g = Walk(
+            chains, "overall", GammaPrior.uniform(settings.alpha_max), start, k, shared=False
+        )
+        prior = g.value, r.value, LARGEST_LOG_ALPHA
+        super().__init__(chains, locations, counts, totals, prior, shared=False)
+        now = r.value, g.value, self.log_alpha
+        self._compare_r = [compare_gammas.bind(r.proposal, g.value, *now, r.ratios[0])]
+        self._compare_overall = [compare_gammas.bind(r.value, g.proposal, *now, g.ratios[0])]
+
+    def update(self) -> None:
+        chains = self._chains
+        if chains.due(self._period):
+            # The local alphas move while holding too: they are how locations reveal structure.
+            self._update_alphas()
+            if not chains.holding:
+                self.overall.update(self._compare_overall)
+                if chains.settings.r is None:
+                    self.r.update(self._compare_r)
+
+    def draw(self) -> dict[str, np.ndarray]:
+        return {"r": self.r.draw(), "alpha": self.overall.draw(), "alpha_local": self._current()}
+
+
+class RegressionAlpha(AlphaPrior):
+    """log alpha_ik = v_i . beta_k, with independent normal priors on the coefficients."""
+
+    def __init__(
+        self, chains: Chains, design: np.ndarray, counts: Table, totals: np.ndarray | None
+    ) -> None:
+        rows, group = distinct_rows(design)
+        super().__init__(chains, group, HELD_ALPHA)
+        size, k, sd = design.shape[1], chains.k, chains.settings.beta_prior_sd
+        self.beta = chains.keep("beta", size, k)
+        self.beta[0] = math.log(HELD_ALPHA)
+        self._move = update_coefficients.bind(
+            chains.stream("beta"),
+            self._grouped(counts, totals),
+            rows,
+            np.ascontiguousarray(whitening(design, sd).T, np.float32),
+            1 / sd**2,
+            self.beta,
+            self.log_alpha,
+            chains.step_size("beta", size, k + 1, fill=1.5),
+            table(len(rows), k),
+            int,
+            float,
+        )
+
+    def update(self) -> None:
+        chains = self._chains
+        # The first direction is the intercept. It sets how admixed people are, so it is held.
+        turn = chains.sweep % len(self.beta)
+        if turn or not chains.holding:
+            self._move(turn, chains.adaptation)
+            self._refresh()
+
+    def draw(self) -> dict[str, np.ndarray]:
+        return {"beta": lanes_first(self.beta)}
+
+
+def r_walk(chains: Chains, columns: int) -> Walk:
+    """LOCPRIOR's r, uniform up to r_max."""
+    settings = chains.settings
+    start = settings.r or min(HELD_R, settings.r_max / 2)
+    return Walk(chains, "r", GammaPrior.uniform(settings.r_max), start, columns)
+
+
+def make_alpha_prior(
+    chains: Chains, rows: np.ndarray, counts: Table, totals: np.ndarray | None
+) -> AlphaPrior:
+    """The prior that the problem asks for. `totals` are the sums of `counts`, if they are fixed."""
+    problem, settings, k = chains.problem, chains.settings, chains.k
+    if problem.design:
+        design = problem.design.matrix(problem.genotypes.samples)
+        return RegressionAlpha(chains, design[rows], counts, totals)
+    if problem.locations is not None:
+        return LocationAlpha(chains, problem.locations[rows], counts, totals)
+    everyone = np.zeros(len(rows), int)
+    if not settings.infer_alpha:
+        return AlphaPrior(chains, everyone, settings.alpha)
+    if settings.alpha_prior == "gamma":
+        rate = 1 / settings.alpha_prior_scale
+        mean, log_high = settings.alpha_prior_shape / rate, LARGEST_LOG_ALPHA
+    else:
+        # A power of two, so that mean times rate is exactly the uniform's shape of 1.
+        rate = 2.0**-60
+        mean, log_high = 1 / rate, math.log(settings.alpha_max)
+    prior = table(k, fill=mean), table(k, fill=rate), log_high
+    return GammaAlpha(chains, everyone, counts, totals, prior, not settings.alpha_per_cluster)
+
+
+@inline
+def _largest(values: Table) -> Vector:
+    top = values[0]
+    for c in range(1, len(values)):
+        top = maximum(top, values[c])
+    return top
+
+
+@inline
+def _log_sum(logs: Table) -> Vector:
+    top, total = _largest(logs), floats(0.0)
+    for c in range(len(logs)):
+        total += exp(logs[c] - top)
+    return top + log(total)
+
+
+@inline
+def _term(log_ratio: Vector, new: Vector, old: Vector, n: Vector) -> Vector:
+    """log_rising(new, n) - log_rising(old, n). Its first factor comes from the logs, exactly."""
+    rest = log_rising_ratio_after_one(new, old, maximum(n - 1.0, 0.0))
+    return where(n > 0.0, log_ratio + rest, 0.0)
+
+
+@inline
+def _compare(groups: Groups, group: int, new: Table, old: Table, first: int, last: int) -> Vector:
+    """A group's log-likelihood ratio for log alphas that differ in clusters `first` to `last`."""
+    counts, starts, members, kind_starts, kinds = groups
+    ratio = doubles(0.0)
+    for c in range(first, last):
+        change, after, before = new[c] - old[c], exp(new[c]), exp(old[c])
+        for member in range(starts[group], starts[group + 1]):
+            ratio += _term(change, after, before, counts[members[member], c])
+    log_after, log_before = _log_sum(new), _log_sum(old)
+    after, before = exp(log_after), exp(log_before)
+    for kind in range(kind_starts[group], kind_starts[group + 1]):
+        total = floats(0.0)
+        for c in range(len(old)):
+            total += counts[kinds[kind, 0], c]
+        ratio -= _term(log_after - log_before, after, before, total) * kinds[kind, 1]
+    return ratio
+
+
+@Kernel
+def update_alphas(
+    rng: Table,
+    groups: Groups,
+    means: Table,
+    rates: Table,
+    log_high: float,
+    shared: bool,
+    log_alpha: Table,
+    steps: Table,
+    proposal: Table,
+    together: bool,
+    adaptation: float,
+) -> None:
+    """Metropolis steps on log alpha, a priori Gamma(shape means * rates, rates) up to a bound.
+
+    A group's alphas move one at a time, or `together` by one factor. If they are `shared` they are
+    one parameter, whose prior counts once. A step is scaled by how many individuals use the
+    cluster: an unused alpha wanders over its whole prior, which may span hundreds of log units.
+    """
+    k = len(proposal)
+    for group in range(len(log_alpha)):
+        current = log_alpha[group]
+        for move in range(k if together else 0, k + 1 if together else k):
+            first, last = (0, k) if together else (move, move + 1)
+            known = floats(0.0)
+            for c in range(first, last):
+                known = fma(means[c], rates[c], known)
+                for member in range(groups.starts[group], groups.starts[group + 1]):
+                    known += minimum(groups.counts[groups.members[member], c], 1.0)
+            change = normal(rng) * steps[group, move] * sqrt(known + 1.0) / known * 2.0
+            ratio = floats(0.0)
+            for c in range(k):
+                proposal[c] = current[c] + change if first <= c < last else current[c]
+            for c in range(first, first + 1 if shared else last):
+                growth = exp(proposal[c]) - exp(current[c])
+                ratio = fma(means[c] * change - growth, rates[c], ratio)
+            ratio += floats(_compare(groups, group, proposal, current, first, last))
+            accepted = accept(rng, ratio) & (_largest(proposal) < log_high)
+            steps[group, move] = adapted(steps[group, move], accepted, adaptation)
+            for c in range(first, last):
+                current[c] = where(accepted, proposal[c], current[c])
+
+
+@Kernel
+def update_coefficients(
+    rng: Table,
+    groups: Groups,
+    design: np.ndarray,
+    directions: np.ndarray,
+    precision: float,
+    beta: Table,
+    log_alpha: Table,
+    steps: Table,
+    proposal: Table,
+    turn: int,
+    adaptation: float,
+) -> None:
+    """Metropolis steps on beta along one direction: for each cluster, then for all together."""
+    k, direction = beta.shape[1], directions[turn]
+    for move in range(k + 1):
+        first, last = (0, k) if move == k else (move, move + 1)
+        change, ratio = normal(rng) * steps[turn, move] * 3.0, doubles(0.0)
+        for c in range(first, last):
+            for j in range(len(beta)):
+                shift = change * direction[j]
+                ratio -= shift * fma(shift, 0.5, beta[j, c]) * precision
+        for group in range(len(log_alpha)):
+            for c in range(k):
+                value = log_alpha[group, c]
+                if first <= c < last:
+                    value = floats(0.0)
+                    for j in range(len(beta)):
+                        value = fma(fma(change, direction[j], beta[j, c]), design[group, j], value)
+                proposal[group, c] = minimum(value, LARGEST_LOG_ALPHA)
+            ratio += _compare(groups, group, proposal[group], log_alpha[group], first, last)
+        accepted = accept(rng, floats(ratio))
+        steps[turn, move] = adapted(steps[turn, move], accepted, adaptation)
+        for c in range(first, last):
+            for j in range(len(beta)):
+                beta[j, c] = where(accepted, fma(change, direction[j], beta[j, c]), beta[j, c])
+            for group in range(len(log_alpha)):
+                log_alpha[group, c] = where(accepted, proposal[group, c], log_alpha[group, c])
+
+
+@Kernel
+def compare_gammas(
+    new_r: Table, new_g: Table, old_r: Table, old_g: Table, log_alpha: Table, out: Table
+) -> None:
+    """Write each cluster's log ratio of the local alphas' Gamma(r g, r) densities.
+
+    The density is taken about its peak, so that it does not cancel when r g is large.
+    """
+    for c in range(len(out)):
+        ratio = doubles(0.0)
+        for r, g, sign in ((new_r[c], new_g[c], 1.0), (old_r[c], old_g[c], -1.0)):
+            log_g, fall = log(g), doubles(0.0)
+            for group in range(len(log_alpha)):
+                offset = log_alpha[group, c] - log_g
+                fall += offset - (exp(offset) - 1.0)
+            ratio += (fall * (r * g) + log_gamma_peak(r * g) * len(log_alpha)) * sign
+        out[c] = ratio
+
+
+@Kernel
+def _exponentiate(log_alpha: Table, alpha: Table) -> None:
+    """A group whose alphas are all tiny is scaled up: only their ratios affect its draws of q."""
+    for group in range(len(alpha)):
+        lift = minimum(_largest(log_alpha[group]) + 20.0, 0.0)
+        for c in range(alpha.shape[1]):
+            alpha[group, c] = exp(log_alpha[group, c] - lift)

@@ -1,0 +1,129 @@
+"""Priors on labels without admixture: equal weights, and LOCPRIOR's weights by location."""
+
+import numpy as np
+
+from popdask.lanes.arrays import Table, lanes_first, table
+from popdask.lanes.kernel import Kernel
+from popdask.lanes.maths import exp
+from popdask.lanes.random import categorical
+from popdask.lanes.vector import floats, fma, maximum
+from popdask.models.alpha import r_walk
+from popdask.models.chains import Chains, Part
+from popdask.models.multinomial import (
+    Multinomials,
+    compare_concentrations,
+    draw_step,
+    update_base,
+)
+
+IMPOSSIBLE = -1e30
+"""The fit of a cluster that an individual may not join."""
+_COOLING_SHARE = 0.8
+_COPIES_AT_FIRST = 10
+
+
+class Labels(Part):
+    """Draws each label in proportion to its weight times exp(fit). Here the weights are equal.
+
+    With many loci, labels freeze within a few sweeps wherever chance put them. So the holding phase
+    anneals: the fit first counts as if it came from a few copies, and gains its full weight slowly.
+    """
+
+    def __init__(
+        self,
+        chains: Chains,
+        rows: np.ndarray,
+        fit: Table,
+        q: Table,
+        group: np.ndarray | None = None,
+    ) -> None:
+        self._chains = chains
+        self._group = np.zeros(len(rows), np.int64) if group is None else group.astype(np.int64)
+        self.labels = chains.keep("labels", len(rows))
+        self._log_weights = table(chains.k, int(self._group.max()) + 1)
+        self._rng = chains.stream("labels")
+        self._draw_labels = draw_labels.bind(
+            self._rng, fit, self._log_weights, self._group, table(chains.k), self.labels, float
+        )
+        settings, copies = chains.settings, chains.problem.genotypes.calls[0].size
+        guided = settings.start_at_pop_info or settings.use_pop_info or chains.tempered
+        self._first_weight = 1.0 if guided else min(_COPIES_AT_FIRST / copies, 1.0)
+
+    def start(self) -> None:
+        self._draw_labels(1.0)
+
+    def update(self) -> None:
+        chains, weight = self._chains, 1.0
+        if chains.holding:
+            weight = self._first_weight ** max(
+                1 - chains.sweep / (_COOLING_SHARE * chains.release), 0
+            )
+        self._draw_labels(weight)
+
+
+class LocationLabels(Labels):
+    """LOCPRIOR (Hubisz et al. 2009): weights gamma_s ~ Dirichlet(r eta), eta ~ Dirichlet(1).
+
+    r and eta are updated with gamma integrated out, and gamma is then drawn afresh.
+    """
+
+    def __init__(self, chains: Chains, rows: np.ndarray, fit: Table, q: Table) -> None:
+        assert chains.problem.locations is not None
+        super().__init__(chains, rows, fit, q, chains.problem.locations[rows])
+        k, sites = self._log_weights.shape[:2]
+        self.r = r_walk(chains, sites)
+        self.eta = chains.keep("eta", k, fill=1 / k)
+        self.gamma = chains.keep("gamma", k, sites)
+        one, counts = table(1, fill=1), table(k, sites)
+        model = Multinomials(np.array([0, k]), counts, self.eta, self.r.value, one)
+        self._count = _count_by_location.bind(q, self._group, counts)
+        self._compare_r = [compare_concentrations.bind(model, self.r.proposal, self.r.ratios[0])]
+        self._update_eta = update_base.bind(self._rng, model, one, table(sites), int)
+        self._draw_gamma = draw_step(self._rng, model, self.gamma, self._log_weights)
+        self._period = chains.period(2 * k * sites)
+
+    def update(self) -> None:
+        chains = self._chains
+        self._count()
+        if not chains.holding and chains.due(self._period):
+            self._update_eta(chains.sweep // self._period)
+            if chains.settings.r is None:
+                self.r.update(self._compare_r)
+        self._draw_gamma()
+        super().update()
+
+    def draw(self) -> dict[str, np.ndarray]:
+        gamma = np.ascontiguousarray(lanes_first(self.gamma).swapaxes(1, 2))
+        return {"r": self.r.draw(), "eta": lanes_first(self.eta), "gamma": gamma}
+
+
+@Kernel
+def draw_labels(
+    rng: Table,
+    fit: Table,
+    log_weights: Table,
+    group: np.ndarray,
+    cumulative: Table,
+    labels: Table,
+    fit_weight: float,
+) -> None:
+    """Draw label k in proportion to exp(log_weights[k, group] + fit_weight * fit[i, k])."""
+    k = len(cumulative)
+    for i in range(len(labels)):
+        top, total = floats(-1e38), floats(0.0)
+        for c in range(k):
+            cumulative[c] = fma(fit[i, c], fit_weight, maximum(log_weights[c, group[i]], -1e20))
+            top = maximum(top, cumulative[c])
+        for c in range(k):
+            total = cumulative[c] = total + exp(cumulative[c] - top)
+        labels[i] = categorical(rng, cumulative, k)
+
+
+@Kernel
+def _count_by_location(q: Table, location: np.ndarray, counts: Table) -> None:
+    for c in range(len(counts)):
+        for site in range(counts.shape[1]):
+            counts[c, site] = 0.0
+    for i in range(len(q)):
+        for c in range(len(counts)):
+            counts[c, location[i]] += q[i, c]

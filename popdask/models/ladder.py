@@ -1,0 +1,122 @@
+"""The model evidence, from a ladder whose 16 rungs are a pack's lanes.
+
+The rung with power b targets the prior times Pr(X | Z, P)^b. Neighbouring rungs are compared with
+P integrated out, which takes most of the noise out of their ratios. With correlated frequencies the
+rest of each allele copy, the power 1 - b, is a draw from the ancestral frequencies: the lowest rung
+is then one undivided population, whose evidence is known, and the ladder need only climb from there.
+"""
+
+import numpy as np
+from scipy.special import gammaln, logsumexp
+
+from popdask.data.genotypes import Genotypes
+from popdask.lanes.arrays import WIDTH, table
+from popdask.models.chains import Chains, Part
+from popdask.models.frequencies import Frequencies
+from popdask.models.multinomial import compare_powers
+from popdask.settings.run import LAMBDA_MAX, RunSettings
+
+_EXCHANGE_EVERY = 5
+_RESPACE_AT = np.array([1 / 16, 1 / 8, 1 / 4, 3 / 8, 1 / 2, 3 / 4])  # shares of the burn-in
+_PAIRS = WIDTH - 1
+
+
+class Ladder(Part):
+    """Swaps neighbouring rungs, and estimates their ratios by Bennett's acceptance ratio.
+
+    Even and odd pairs take turns, which carries a chain along the ladder instead of letting it
+    diffuse. During burn-in the powers are spaced so that all neighbours differ equally.
+    """
+
+    def __init__(self, chains: Chains, genotypes: Genotypes, frequencies: Frequencies) -> None:
+        self._chains = chains
+        self._base = (
+            pooled_log_evidence(genotypes, chains.settings) if frequencies.correlated else 0
+        )
+        self._powers = chains.keep("rung_powers", dtype=np.float64).view(np.ndarray)[0]
+        self._lanes = chains.keep("rung_lanes", dtype=np.int32).view(np.ndarray)[0]
+        self._powers[:], self._lanes[:] = np.linspace(0, 1, WIDTH) ** 2, np.arange(WIDTH)
+        sums = chains.keep("rung_sums", 7, dtype=np.float64).view(np.ndarray)[:, :_PAIRS]
+        self._window, self._centre, self._kept = sums[:3], sums[3], sums[4:]
+        self._others = chains.keep("neighbouring_powers", 2)
+        self._gains = table(len(frequencies.models), 2, dtype=np.float64)
+        self._compare = [
+            compare_powers.bind(model, self._others, frequencies.correlated, out)
+            for model, out in zip(frequencies.models, self._gains, strict=True)
+        ]
+        self._respace_at = set(_RESPACE_AT * chains.settings.burnin // _EXCHANGE_EVERY)
+        self._key = int(chains.seed("swaps").generate_state(1, np.uint64)[0])
+        self._set_powers()
+
+    def _set_powers(self) -> None:
+        self._chains.power[0, self._lanes] = self._powers
+        self._others[0, self._lanes] = np.append(self._powers[1:], 1)
+        self._others[1, self._lanes] = np.append(0, self._powers[:-1])
+
+    def update(self) -> None:
+        chains = self._chains
+        if chains.kept % _EXCHANGE_EVERY:
+            return
+        turn = chains.sweep // _EXCHANGE_EVERY
+        chains.run(self._compare)
+        gains = np.asarray(self._gains).sum(axis=0)[:, self._lanes]
+        up, down = gains[0, :-1], gains[1, 1:]
+        if chains.kept < 0 or not self._window[0, 0]:
+            self._window += [np.ones(_PAIRS), up, down]
+            self._centre[:] = (self._window[1] - self._window[2]) / (2 * self._window[0])
+        chance = np.exp(np.minimum(up + down, 0))
+        if chains.kept >= 0:
+            self._kept += [_logistic(up - self._centre), _logistic(down + self._centre), chance]
+
+        draws = np.random.Generator(np.random.Philox(key=[self._key, turn])).random(_PAIRS)
+        lower = np.flatnonzero((draws < chance) & (np.arange(_PAIRS) % 2 == turn % 2))
+        pairs = np.concatenate([lower, lower + 1]), np.concatenate([lower + 1, lower])
+        # Lanes keep their chains and trade rungs, and a rung takes its step sizes along.
+        for steps in chains.step_sizes:
+            steps[..., self._lanes[pairs[0]]] = steps[..., self._lanes[pairs[1]]]
+        self._lanes[pairs[0]] = self._lanes[pairs[1]]
+        if chains.kept < 0 and turn in self._respace_at and self._window[0, 0] > 4:
+            self._respace()
+        self._set_powers()
+
+    def _respace(self) -> None:
+        divergence = -(self._window[1] + self._window[2]) / self._window[0]
+        # The small addition keeps rungs apart where the ladder is flat, as it is at K = 1.
+        along = np.append(0, np.cumsum(np.sqrt(np.maximum(divergence, 0)) + 0.05))
+        roots = np.interp(np.linspace(0, along[-1], WIDTH), along, np.sqrt(self._powers))
+        self._powers[:] = (roots**2).astype(np.float32)
+        self._window[:] = 0
+
+    def means(self) -> dict[str, np.ndarray]:
+        up, down, swaps = self._kept
+        ratios = self._centre + np.log(up) - np.log(down)
+        return {
+            "log_evidence": np.array(self._base + ratios.sum()),
+            "rung_power": self._powers.copy(),
+            "rung_log_ratio": np.append(ratios, 0),
+            "rung_swap_rate": np.append(swaps / -(-self._chains.kept // _EXCHANGE_EVERY), np.nan),
+        }
+
+
+def _logistic(x: np.ndarray) -> np.ndarray:
+    return 1 / (1 + np.exp(np.minimum(-x, 700)))
+
+
+def pooled_log_evidence(genotypes: Genotypes, settings: RunSettings) -> float:
+    """log Pr(X) for one population with Dirichlet(lambda) frequencies, over lambda if inferred."""
+    counts, sizes = genotypes.allele_counts(), np.diff(genotypes.allele_offsets)
+    totals = np.diff(np.append(0, np.cumsum(counts))[genotypes.allele_offsets])
+    counts, each = np.unique(counts, return_counts=True)
+    (sizes, totals), loci = np.unique(
+        [sizes[sizes > 0], totals[sizes > 0]], axis=1, return_counts=True
+    )
+
+    def at(value: float) -> float:
+        by_allele = gammaln(value + counts) - gammaln(value)
+        return by_allele @ each - (gammaln(value * sizes + totals) - gammaln(value * sizes)) @ loci
+
+    if not settings.infer_lambda:
+        return float(at(settings.lambda_))
+    logs, width = np.linspace(np.log(LAMBDA_MAX) - 15, np.log(LAMBDA_MAX), 15_000, False, True)
+    logs += width / 2
+    return float(logsumexp([at(np.exp(x)) + x for x in logs]) + np.log(width / LAMBDA_MAX))

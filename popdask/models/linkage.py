@@ -1,0 +1,321 @@
+"""The linkage model (Falush et al. 2003): ancestry runs along chromosomes in stretches.
+
+Between loci a distance d apart, a strand keeps its cluster with probability exp(-rate d), and
+otherwise draws one afresh from q. Counting those fresh draws makes q and alpha conjugate, just as
+they are without linkage.
+
+A haplotype's state is its cluster. An unphased diploid's is the pair of its strands' clusters, and
+the same code serves both: a haplotype has a second strand with one state and no alleles.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from popdask.data.genotypes import Genotypes
+from popdask.lanes.arrays import Constant, Table, Vector, lanes_first, table
+from popdask.lanes.kernel import Kernel, inline
+from popdask.lanes.maths import empty_product, log_product, one_minus_exp, times
+from popdask.lanes.random import uniform
+from popdask.lanes.vector import doubles, floats, fma, maximum, where
+from popdask.models.admixture import Admixture
+from popdask.models.chains import in_turn
+from popdask.models.dosage import Pairs, copy_at, frequency_of, make_pairs, tally
+from popdask.models.frequencies import Frequencies
+from popdask.models.metropolis import GammaPrior, Walk
+
+_RATE_EVERY = 4
+# Floors on q, on a state's probability and on a genotype's, which keep their products normal.
+_LEAST_Q, _LEAST_STATE, _LEAST_EMISSION = 2.0**-36, 2.0**-64, 2.0**-56
+
+
+class _Strands(NamedTuple):
+    pairs: Pairs
+    phase: np.ndarray
+    """(individual, locus), or (1, 1) for one half throughout."""
+    markov: bool
+    states: Table
+    """(locus, first strand, second strand): the forward probabilities."""
+    cumulative: Table
+    by_cluster: Table
+
+
+class Linkage(Admixture):
+    """Admixture whose copies are assigned by forward filtering and backward sampling."""
+
+    def _bind_copies(self, genotypes: Genotypes, frequencies: Frequencies) -> None:
+        chains, problem, p = self._chains, self._chains.problem, frequencies.p
+        k, loci, paired = (
+            chains.k,
+            genotypes.num_loci,
+            genotypes.ploidy == 2 and not genotypes.phased,
+        )
+        cohorts = self._cohorts(genotypes, frequencies, split=False)
+        low, high = problem.rate_bounds
+        start = float(np.clip(1 / problem.typical_distance, low * 1.001, high / 1.001))
+        self.rate = Walk(chains, "rate", GammaPrior.of(0, 0, high, low), start, jobs=len(cohorts))
+        distances = np.array(genotypes.map_distances, np.float32)
+        distances[0] = -1
+        fresh, proposed = table(loci), table(loci)
+        self._set_fresh = _fresh_draw_chances.bind(distances, self.rate.value, fresh)
+        set_proposed = _fresh_draw_chances.bind(distances, self.rate.proposal, proposed)
+        wanted = chains.settings.local_ancestry
+        self._local = chains.keep("local", len(self.rows), loci * wanted, genotypes.ploidy, k)
+        self.log_likelihoods = table(len(cohorts), 1, dtype=np.float64)
+        compare_rates = [set_proposed]
+        for job, cohort in enumerate(cohorts):
+            members, known = cohort.members, genotypes.phase is not None
+            phase = (
+                np.full((1, 1), 0.5)
+                if genotypes.phase is None
+                else genotypes.phase[self.rows[members]]
+            )
+            strands = _Strands(
+                make_pairs(cohort.calls, genotypes),
+                np.array(phase, np.float32, order="C"),
+                genotypes.markov_phase or not known,
+                table(loci, k, k if paired else 1),
+                table(2 * k * k),
+                table(6, k),
+            )
+            now, ratios = (self.q[members], fresh, p), self._ratios[members]
+            out = (
+                cohort.counts,
+                self.counts[members],
+                self._local[members],
+                self.log_likelihoods[job],
+            )
+            rng = chains.stream(cohort.name)
+            self._assign.append(assign_strands.bind(rng, paired, strands, *now, *out, bool))
+            unused = table(1, dtype=np.float64)
+            self._compare.append(
+                compare_strands.bind(
+                    paired, strands, self._proposal[members], fresh, *now, ratios, unused
+                )
+            )
+            compare_rates.append(
+                compare_strands.bind(
+                    paired, strands, now[0], proposed, *now, ratios, self.rate.ratios[job]
+                )
+            )
+        self._compare_rates = [in_turn(*compare_rates)]
+
+    def _move_q(self) -> None:
+        self._set_fresh()
+        super()._move_q()
+
+    def _assign_copies(self) -> None:
+        chains = self._chains
+        self._set_fresh()
+        if chains.sweep and not chains.holding and chains.due(_RATE_EVERY):
+            self.rate.update(self._compare_rates)
+            self._set_fresh()
+        super()._assign_copies()
+
+    def start(self) -> None:
+        super().start()
+        self._local.fill(0)
+
+    def draw(self) -> dict[str, np.ndarray]:
+        return super().draw() | {"recombination_rate": self.rate.draw()}
+
+    def means(self) -> dict[str, np.ndarray]:
+        if not self._local.size:
+            return {}
+        local = lanes_first(self._local)[:, np.argsort(self.rows)]
+        return {"local_ancestry": local / max(self._chains.kept, 1)}
+
+
+@Kernel
+def _fresh_draw_chances(distances: np.ndarray, rate: Table, out: Table) -> None:
+    for locus in range(len(out)):
+        linked = distances[locus] >= 0
+        out[locus] = one_minus_exp(rate[0] * -distances[locus]) if linked else floats(1.0)
+
+
+@inline
+def _phase(paired: Constant, strands: _Strands, i: int, locus: int) -> tuple[float, float]:
+    """The chances that the strands keep their order from the last locus, and match the copies'."""
+    if not paired:
+        return 1.0, 1.0
+    given = strands.phase[0, 0] if strands.phase.size == 1 else strands.phase[i, locus]
+    return (float(given), 1.0) if strands.markov else (1.0, float(given))
+
+
+@inline
+def _forward(
+    paired: Constant, strands: _Strands, i: int, copy: int, q: Table, fresh: Table, p: Table
+) -> Vector:
+    """Fill `states` with each locus's state given the alleles up to it; return log Pr(alleles)."""
+    states, work = strands.states, strands.by_cluster
+    k, width = len(q), len(q) if paired else 1
+    share, other, rows, columns, a, b = work[0], work[1], work[2], work[3], work[4], work[5]
+    for c in range(k):
+        share[c] = maximum(q[c], _LEAST_Q)
+        other[c] = share[c] if paired else floats(1.0)
+        for d in range(width):
+            states[0, c, d] = 0.0
+    product = empty_product()
+    for locus in range(len(states)):
+        keep, match = _phase(paired, strands, i, locus)
+        before, now = states[max(locus - 1, 0)], states[locus]
+        first, second = copy_at(strands.pairs, i, locus, copy), (-1, -1)
+        if paired:
+            second = copy_at(strands.pairs, i, locus, 1)
+        for c in range(k):
+            a[c], b[c], columns[c] = frequency_of(p, first, c), frequency_of(p, second, c), 0.0
+        for c in range(k):
+            row = floats(0.0)
+            for d in range(width):
+                value = before[c, d]
+                if keep < 1:
+                    value = fma(value, keep, before[d, c] * (1 - keep))
+                now[c, d], row, columns[d] = value, row + value, columns[d] + value
+            rows[c] = row
+        new, old, total = fresh[locus], 1.0 - fresh[locus], floats(0.0)
+        for d in range(width):
+            columns[d] = fma(columns[d], old, other[d] * new) * new
+        for c in range(k):
+            kept = rows[c] * (old * new)
+            for d in range(width):
+                value = fma(now[c, d], old * old, fma(kept, other[d], share[c] * columns[d]))
+                emission = a[c] * b[d]
+                if match < 1:
+                    emission = fma(emission, match, b[c] * a[d] * (1 - match))
+                now[c, d] = maximum(value, _LEAST_STATE) * maximum(emission, _LEAST_EMISSION)
+                total += now[c, d]
+        product, scale = times(product, total), 1.0 / total
+        for c in range(k):
+            for d in range(width):
+                now[c, d] = maximum(now[c, d] * scale, _LEAST_STATE)
+    return log_product(product)
+
+
+@inline
+def _pick(values: Table, index: Vector) -> Vector:
+    picked = values[0]
+    for c in range(1, len(values)):
+        picked = where(index == c, values[c], picked)
+    return picked
+
+
+@inline
+def _step_back(
+    rng: Table, states: Table, work: Table, cumulative: Table, keep: float
+) -> tuple[Vector, Vector, Vector]:
+    """Draw a state in proportion to `states` times each strand's chance of what followed it.
+
+    Those chances are `work[2]` and `work[3]`. Also returns whether the strands changed order.
+    """
+    k, width = states.shape
+    sides, total, n = 2 if keep < 1 else 1, floats(0.0), 0
+    for side in range(sides):
+        for c in range(k):
+            lead = work[2 + side, c] * (1 - keep if side else keep)
+            for d in range(width):
+                total = cumulative[n] = fma(states[c, d] * lead, work[3 - side, d], total)
+                n += 1
+    target, n = uniform(rng) * total, 0
+    first, second, swapped = floats(0.0), floats(0.0), floats(0.0)
+    for side in range(sides):
+        for c in range(k):
+            for d in range(width):
+                if n:
+                    passed = target > cumulative[n - 1]
+                    first, second = where(passed, c, first), where(passed, d, second)
+                    swapped = where(passed, side, swapped)
+                n += 1
+    return first, second, swapped
+
+
+@Kernel
+def assign_strands(
+    rng: Table,
+    paired: Constant,
+    strands: _Strands,
+    q: Table,
+    fresh: Table,
+    p: Table,
+    allele_counts: Table,
+    ancestry_counts: Table,
+    local: Table,
+    log_likelihood: Table,
+    kept: bool,
+) -> None:
+    """Draw every strand's clusters and fresh draws given q, P and the rate.
+
+    Overwrites the two count tables and log Pr(X | P, Q, rate). On `kept` sweeps each copy's cluster
+    is added to `local`, unless that has no loci.
+    """
+    pairs, states, work = strands.pairs, strands.states, strands.by_cluster
+    k, share, count = p.shape[1], work[0], 2 if paired else 1
+    for row in range(len(p)):
+        for c in range(k):
+            allele_counts[row, c] = 0.0
+    total_log = doubles(0.0)
+    for i in range(len(q)):
+        for c in range(k):
+            ancestry_counts[i, c] = 0.0
+        for copy in range(0, pairs.calls.shape[2], count):
+            total_log += _forward(paired, strands, i, copy, q[i], fresh, p)
+            for c in range(k):
+                work[2, c], work[3, c] = 1.0, 1.0
+            z, keep, new = (floats(0.0), floats(0.0)), 1.0, floats(1.0)
+            for locus in range(len(states) - 1, -2, -1):
+                one, two, swapped = _step_back(
+                    rng, states[max(locus, 0)], work, strands.cumulative, keep
+                )
+                came = where(swapped > 0.0, two, one), where(swapped > 0.0, one, two)
+                for strand in range(count if locus < len(states) - 1 else 0):
+                    drawn = new * _pick(share, z[strand])
+                    stayed = where(came[strand] == z[strand], 1.0 - new, 0.0)
+                    was_drawn = uniform(rng) * (drawn + stayed) <= drawn
+                    for c in range(k):
+                        ancestry_counts[i, c] += was_drawn & (z[strand] == c)
+                if locus < 0:
+                    break
+                z, new = (one, two), fresh[locus]
+                keep, match = _phase(paired, strands, i, locus)
+                origins = z
+                if match < 1:
+                    for strand in range(2):
+                        for c in range(k):
+                            work[4 + strand, c] = frequency_of(
+                                p, copy_at(pairs, i, locus, strand), c
+                            )
+                    straight = _pick(work[4], one) * _pick(work[5], two) * match
+                    crossed = _pick(work[4], two) * _pick(work[5], one) * (1 - match)
+                    cross = uniform(rng) * (straight + crossed) > straight
+                    origins = where(cross, two, one), where(cross, one, two)
+                for strand in range(count):
+                    found = copy_at(pairs, i, locus, copy + strand)
+                    tally(rng, allele_counts, p, found, origins[strand])
+                    drawn = new * _pick(share, z[strand])
+                    for c in range(k):
+                        work[2 + strand, c] = where(z[strand] == c, drawn + (1.0 - new), drawn)
+                        if kept and local.shape[1]:
+                            local[i, locus, copy + strand, c] += origins[strand] == c
+    log_likelihood[0] = total_log
+
+
+@Kernel
+def compare_strands(
+    paired: Constant,
+    strands: _Strands,
+    new_q: Table,
+    new_fresh: Table,
+    q: Table,
+    fresh: Table,
+    p: Table,
+    ratios: Table,
+    total: Table,
+) -> None:
+    """Write each individual's log-likelihood ratio of a new q or rate to the old, and their sum."""
+    total[0] = 0.0
+    for i in range(len(q)):
+        ratio = doubles(0.0)
+        for copy in range(0, strands.pairs.calls.shape[2], 2 if paired else 1):
+            for ancestry, chances, sign in ((new_q[i], new_fresh, 1.0), (q[i], fresh, -1.0)):
+                ratio += _forward(paired, strands, i, copy, ancestry, chances, p) * sign
+        ratios[i] = ratio
+        total[0] += ratio

@@ -1,0 +1,140 @@
+"""A pack: sixteen chains of one model, composed from its parts and run in lockstep."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from popdask.lanes.arrays import WIDTH, Table, flat, lanes_first
+from popdask.lanes.kernel import Kernel
+from popdask.lanes.vector import doubles
+from popdask.models.admixture import Admixture
+from popdask.models.chains import Chains, Part
+from popdask.models.cohorts import Ancestry
+from popdask.models.frequencies import Frequencies
+from popdask.models.linkage import Linkage
+from popdask.models.migrants import Migrants
+from popdask.models.no_admixture import NoAdmixture
+from popdask.models.problem import FOLDS, Problem
+from popdask.models.validation import Validation
+
+
+class Pack:
+    """Chains `16 * index` to `16 * index + 15` of a problem at one K, or one ladder.
+
+    A sweep updates the frequencies given the allele counts, then each ancestry part, which leaves
+    new counts. The draws depend on the seed and the arguments alone: not on the processor, the
+    number of threads, or how the sweeps are cut into calls.
+    """
+
+    def __init__(self, problem: Problem, k: int, role: str = "fit", index: int = 0) -> None:
+        self.chains = chains = Chains(problem, k, role, index)
+        self._names = problem.variables(k, role)
+        genotypes = problem.genotypes
+        if role in FOLDS:
+            halves, fold = problem.split_loci(), FOLDS.index(role)
+            genotypes, held_out = (
+                genotypes.take_loci(halves[fold]),
+                genotypes.take_loci(halves[1 - fold]),
+            )
+
+        admixed = problem.admixed and k > 1
+        kind = (Linkage if problem.model == "linkage" else Admixture) if admixed else NoAdmixture
+        self.frequencies = Frequencies(chains, genotypes, with_logs=chains.tempered or not admixed)
+        governed = problem.origins.governed(k)
+        self.ancestries: list[Ancestry] = [
+            part(chains, genotypes, self.frequencies, np.flatnonzero(covered))
+            for part, covered in ((kind, ~governed), (Migrants, governed))
+            if covered.any()
+        ]
+        self._parts: list[Part] = [self.frequencies, *self.ancestries]
+        if role in FOLDS:
+            self._parts.append(Validation(chains, held_out, self.ancestries))
+        if chains.tempered:
+            from popdask.models.ladder import Ladder  # it alone needs scipy, which is slow to load
+
+            self._parts.append(Ladder(chains, genotypes, self.frequencies))
+
+        self._likelihood = chains.keep("log_likelihood", 3, dtype=np.float64)
+        terms = tuple(flat(ancestry.log_likelihoods) for ancestry in self.ancestries)
+        self._record_likelihood = record_likelihood.bind(terms, self._likelihood, int)
+        for ancestry in self.ancestries:
+            ancestry.start()
+
+    @property
+    def sweep(self) -> int:
+        """Sweeps done, burn-in included."""
+        return self.chains.sweep
+
+    @property
+    def threads(self) -> int:
+        """How many cores the pack may use. It helps only when there are several blocks of loci."""
+        return self.chains.threads
+
+    @threads.setter
+    def threads(self, count: int) -> None:
+        self.chains.threads = max(1, min(count, len(self.frequencies.blocks)))
+
+    def advance(self, sweeps: int) -> None:
+        chains = self.chains
+        for sweep in range(chains.sweep + 1, chains.sweep + sweeps + 1):
+            for part in self._parts:
+                part.update()
+            if chains.kept >= 0 and not chains.tempered:
+                self._record_likelihood(chains.kept + 1)
+                for part in self._parts:
+                    part.record()
+            chains.set_sweep(sweep)
+
+    def draw(self) -> dict[str, np.ndarray]:
+        """The variables that are stored draw by draw, as of the last kept sweep, lanes first."""
+        found = {
+            "q": self._by_individual([lanes_first(part.q) for part in self.ancestries]),
+            "log_likelihood": np.array(self._likelihood[0]),
+        }
+        for part in self._parts:
+            found |= part.draw()
+        return {name: values for name, values in found.items() if name in self._names}
+
+    def means(self) -> dict[str, np.ndarray]:
+        """The variables that summarise the kept sweeps so far, lanes first."""
+        _, mean, squares = np.array(self._likelihood)
+        found = {
+            "q_mean": self._by_individual([part.q_average.mean() for part in self.ancestries]),
+            "log_likelihood_mean": mean,
+            "training_log_likelihood": mean,
+            "log_likelihood_variance": squares / max(self.chains.kept - 1, 1),
+        }
+        for part in self._parts:
+            found |= part.means()
+        return {name: values for name, values in found.items() if name in self._names}
+
+    def _by_individual(self, values: list[np.ndarray]) -> np.ndarray:
+        shape = WIDTH, self.chains.problem.genotypes.num_individuals, self.chains.k
+        out = np.empty(shape, np.float32)
+        for ancestry, rows in zip(self.ancestries, values, strict=True):
+            out[:, ancestry.rows] = rows
+        return out
+
+    def state(self) -> dict[str, np.ndarray]:
+        """All that the next sweeps depend on. These are the pack's own arrays, not copies."""
+        tables = {name: np.asarray(values) for name, values in self.chains.state.items()}
+        return tables | {"sweep": np.array(self.sweep)}
+
+    def restore(self, state: Mapping[str, np.ndarray]) -> None:
+        """Go on from the `state` of a pack made with the same arguments."""
+        for name, values in self.chains.state.items():
+            values[...] = state[name]
+        self.chains.set_sweep(int(state["sweep"]))
+
+
+@Kernel
+def record_likelihood(terms: tuple[Table, ...], moments: Table, count: int) -> None:
+    """Add up the log-likelihood, and update its mean and sum of squares by Welford's method."""
+    value = doubles(0.0)
+    for part in terms:
+        for j in range(len(part)):
+            value += part[j]
+    change = value - moments[1]
+    moments[0] = value
+    moments[1] += change / count
+    moments[2] += change * (value - moments[1])
