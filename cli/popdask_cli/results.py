@@ -1,3 +1,126 @@
+"""The commands that read a store: summary, report, plot and export."""
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
 import typer
 
+import popdask
+from popdask.settings.results import PLOT_KINDS, ExportOptions, PlotOptions
+from popdask_cli.options import with_options
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+    from popdask.api.results import Results
+
 commands = typer.Typer()
+
+StorePath = Annotated[Path, typer.Argument(metavar="STORE", help="The folder that a run wrote.")]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
+_MARKS = {"good": ("ok", "green"), "note": ("-", "dim"), "warning": ("!", "bold yellow")}
+
+
+@commands.command()
+def summary(
+    store: StorePath,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")] = False,
+) -> None:
+    """Show each model and K, the K that each criterion prefers, and the verdict."""
+    results = popdask.open(store)
+    if as_json:
+        print(json.dumps(results.as_dict(), indent=2))
+        return
+    show_summary(results)
+    show_verdict(results)
+
+
+@commands.command()
+def report(
+    store: StorePath,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Default: the store's name with .html.")
+    ] = None,
+    overwrite: Overwrite = False,
+) -> None:
+    """Write the report: one HTML file that opens offline."""
+    results = popdask.open(store)
+    print(f"Wrote {results.report(output or f'{results.path.stem}.html', overwrite=overwrite)}")
+
+
+@commands.command()
+@with_options(PlotOptions)
+def plot(
+    store: StorePath,
+    output: Annotated[Path, typer.Option("--output", "-o", help="A .pdf, .svg or .png file.")],
+    kind: Annotated[str, typer.Option(help=f"One of {', '.join(PLOT_KINDS)}.")] = "bars",
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Draw one figure; by default, bars of ancestry for every K."""
+    results = popdask.open(store)
+    results.plot(kind, output=output, overwrite=overwrite, **options)
+    print(f"Wrote {output}")
+    _show_left_out(results)
+
+
+@commands.command()
+@with_options(ExportOptions)
+def export(
+    store: StorePath,
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder to write into.")],
+    overwrite: Overwrite = False,
+    **options: Any,
+) -> None:
+    """Write the results as tables, or as files for other programs."""
+    results = popdask.open(store)
+    written = results.export(output, overwrite=overwrite, **options)
+    print(f"Wrote {len(written):,} files in {output}")
+    _show_left_out(results)
+
+
+def _show_left_out(results: "Results") -> None:
+    for sentence in results.left_out():
+        print(sentence)
+
+
+def _console() -> "Console":
+    from rich.console import Console
+
+    console = Console(markup=False, highlight=False, emoji=False)
+    if not console.is_terminal:
+        console.width = 120
+    # A console in a legacy code page has no letter delta.
+    if hasattr(console.file, "reconfigure"):
+        console.file.reconfigure(errors="backslashreplace")
+    return console
+
+
+def show_summary(results: "Results") -> None:
+    from rich import box
+    from rich.table import Column, Table
+
+    console = _console()
+    for model, rows, preferred in results.worded():
+        columns = [Column(name, justify="right", overflow="fold") for name in rows]
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
+        for row in rows.to_numpy():
+            table.add_row(*row)
+        console.print(model, style="bold")
+        console.print(table)
+        console.print(f"Preferred by {preferred}.\n" if preferred else "")
+
+
+def show_verdict(results: "Results") -> None:
+    import textwrap
+
+    console, verdict = _console(), results.verdict()
+    console.print(verdict.headline, style="bold", soft_wrap=True)
+    for finding in verdict.findings:
+        mark, style = _MARKS[finding.level]
+        lines = textwrap.wrap(finding.text, console.width - 5, break_on_hyphens=False)
+        console.print(f"{mark:>3} ", style=style, end="")
+        console.print("\n    ".join(lines) if console.is_terminal else finding.text, soft_wrap=True)
+    for command in verdict.commands:
+        console.print(f"Next: {command}", style="bold", soft_wrap=True)

@@ -1,0 +1,69 @@
+"""One solution, as a notebook wants it."""
+
+import pandas as pd
+import xarray as xr
+
+from popdask.api.plotting import Plots
+from popdask.errors import SettingError, StoreError
+from popdask.reducers import tables
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.fit import Fit
+from popdask.reducers.frequencies import frequency_table
+from popdask.settings.results import Selection
+
+
+class Ancestry:
+    """A mode of one model at one K, or its best chains. All variables share one cluster order."""
+
+    def __init__(self, analysis: Analysis, fit: Fit, which: Selection) -> None:
+        self.analysis, self.fit = analysis, fit
+        self.model, self.k = fit.model, fit.k
+        self.solution = fit.select(which.mode, which.best)
+        self.plot = Plots(analysis, model=fit.model, k=fit.k, mode=which.mode, best=which.best)
+
+    @property
+    def q(self) -> pd.DataFrame:
+        """Mean ancestry by ID."""
+        return tables.q_table(self.solution.q)
+
+    def q_interval(self, level: float = 0.9) -> pd.DataFrame:
+        """Mean ancestry with the ends of its equal-tailed credible interval."""
+        return tables.interval_table(self.solution, level)
+
+    def by_site(self, column: str | None = None) -> pd.DataFrame:
+        """Mean ancestry by sampling site, or by any column of the sample table."""
+        if (sites := self.analysis.labels(column)) is None:
+            raise SettingError("There are no sampling sites. Name a column of the sample table.")
+        return tables.site_table(self.solution.q, sites)
+
+    def allele_frequencies(self) -> pd.DataFrame:
+        """Each cluster's frequencies, by locus and allele."""
+        if self.model not in self.analysis.store.problems:
+            raise StoreError("Imported results hold no allele frequencies.")
+        return frequency_table(self.solution, self.analysis.store.problems[self.model].genotypes)
+
+    def migrants(self) -> pd.DataFrame:
+        """For individuals of known origin: resident, migrant, or descendant of a migrant?"""
+        if "migrant_probability" not in self.fit.group:
+            raise StoreError("This fit did not look for migrants. Run with --use-pop-info.")
+        return tables.migrant_table(self.solution)
+
+    def convergence(self) -> pd.DataFrame:
+        """R-hat and effective sample size within these chains."""
+        return self.solution.convergence.to_dataframe()
+
+    def draws(self, *names: str) -> xr.Dataset:
+        """Aligned draws, which ArviZ takes as they are. By default, every variable but `q`."""
+        group = self.solution.group
+        drawn = [str(name) for name in group if "draw" in group[name].dims and name != "q"]
+        return xr.Dataset({name: self.solution.draws(name).compute() for name in names or drawn})
+
+    def _title(self) -> str:
+        chains = f"{self.solution.size} of {self.fit.size} chains"
+        return f"{self.model} at K = {self.k}, {self.solution.name} ({chains})"
+
+    def __repr__(self) -> str:
+        return f"{self._title()}\n{self.q.round(3)!r}"
+
+    def _repr_html_(self) -> str:
+        return f"<p><b>{self._title()}</b></p>{self.q.round(3).to_html(max_rows=10, border=0)}"

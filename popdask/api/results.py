@@ -1,0 +1,166 @@
+"""What `popdask.open` returns: a store's conclusions, tables, figures, report and exports."""
+
+import json
+from dataclasses import asdict
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from popdask.api.ancestry import Ancestry
+from popdask.api.plotting import Plots
+from popdask.data.files import check_new, new_file
+from popdask.output.wording import model_summary, preferences
+from popdask.reducers import summary, tables
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.criteria import featured_k, supported_k
+from popdask.reducers.findings.chains import unfinished
+from popdask.reducers.fit import Fit
+from popdask.reducers.verdict import Verdict, reach_verdict
+from popdask.settings.fields import sort_options
+from popdask.settings.results import ExportOptions, Selection
+
+__all__ = ["Results", "open"]
+
+
+def open(path: str | PathLike[str]) -> "Results":
+    """Open a store. Nothing large is read until it is needed, and nothing is ever written to it."""
+    return Results(path)
+
+
+class Results:
+    """The finished chains of a store, as they stood when it was opened.
+
+    Wherever `model` and `k` may be left out, they default to the first model and the K that it
+    supports. A cluster has the same number at every K and in every model.
+    """
+
+    def __init__(self, path: str | PathLike[str]) -> None:
+        self.analysis = Analysis(path)
+        self.store = self.analysis.store
+        self.path = self.store.path
+        self.plot = Plots(self.analysis)
+        """The figures: `plot.bars()`, `plot.criteria()` and so on."""
+
+    @property
+    def models(self) -> list[str]:
+        return self.analysis.models
+
+    def summary(self) -> pd.DataFrame:
+        """One row for each model and K: likelihood, parameters, modes and convergence."""
+        return summary.summary_table(self.analysis).copy()
+
+    def verdict(self) -> Verdict:
+        """The conclusion in plain words, and what to run next."""
+        return reach_verdict(self.analysis)
+
+    def left_out(self) -> list[str]:
+        """What is unfinished, and so in none of these results. Empty for a finished run."""
+        return [finding.text for finding in unfinished(self.analysis)]
+
+    def best_k(self, model: str | None = None) -> int | None:
+        """The K that the most trusted criterion supports; None if no criterion can say."""
+        return supported_k(self.analysis, self.analysis.find_model(model))
+
+    def choose_k(self) -> pd.DataFrame:
+        """The K that each criterion prefers for each model, or why it has no answer."""
+        return summary.preference_table(self.analysis)
+
+    def criteria(self, model: str | None = None) -> pd.DataFrame:
+        """The value of every criterion at every K."""
+        return summary.criteria_table(self.analysis, self.analysis.find_model(model))
+
+    def modes(self, model: str | None = None, k: int | None = None) -> pd.DataFrame:
+        """The distinct solutions, with their share of the chains, likelihood and H'."""
+        return tables.mode_table(self._fit(model, k))
+
+    def chains(self, model: str | None = None, k: int | None = None) -> pd.DataFrame:
+        """Every finished chain, with its mode and likelihood."""
+        return tables.chain_table(self._fit(model, k))
+
+    def sel(
+        self,
+        model: str | None = None,
+        k: int | None = None,
+        *,
+        mode: int | None = None,
+        best: int | None = None,
+    ) -> Ancestry:
+        """One solution: the major mode, another `mode`, or the `best` chains by likelihood."""
+        return Ancestry(self.analysis, self._fit(model, k), Selection(mode=mode, best=best))
+
+    def q(self, model: str | None = None, k: int | None = None) -> pd.DataFrame:
+        """Ancestry by ID, from the major mode."""
+        return self.sel(model, k).q
+
+    def compare(self, first: str, second: str, k: int | None = None) -> pd.DataFrame:
+        """How much of each individual's ancestry changes between two models, the most first."""
+        before = self._fit(first, k)
+        return tables.moved_individuals(before.major.q, self._fit(second, before.k).major.q)
+
+    def methods(self) -> str:
+        """A paragraph for a paper."""
+        from popdask.output.methods import methods_paragraph
+
+        return methods_paragraph(self.analysis)
+
+    def report(self, path: str | PathLike[str], *, overwrite: bool = False) -> Path:
+        """Write the report, one HTML file that opens offline."""
+        target = check_new(path, overwrite)
+        from popdask.output.report.page import report_html
+
+        page = report_html(self.analysis)
+        with new_file(target, overwrite) as draft:
+            draft.write_text(page, encoding="utf-8")
+        return target
+
+    def export(
+        self, folder: str | PathLike[str], *, overwrite: bool = False, **options: Any
+    ) -> list[Path]:
+        """Write tables (`to="csv"`) or files for other programs, and give their paths."""
+        from popdask.output.exports import write_export
+
+        (chosen,) = sort_options(options, ExportOptions)
+        return write_export(self.analysis, folder, ExportOptions(**chosen), overwrite)
+
+    def worded(self) -> list[tuple[str, pd.DataFrame, str]]:
+        """For each model: its name, its summary as text, and what the criteria prefer."""
+        analysis = self.analysis
+        return [
+            (m, model_summary(analysis, m), "" if analysis.variant(m) else preferences(analysis, m))
+            for m in self.models
+        ]
+
+    def as_dict(self) -> dict[str, Any]:
+        """The summary, criteria and verdict, in values that JSON can hold."""
+        verdict, originals = self.verdict(), self.analysis.originals
+        return {
+            "summary": _records(self.summary()),
+            "best_k": {model: self.best_k(model) for model in originals},
+            "preferred_k": _records(self.choose_k()),
+            "criteria": {model: _records(self.criteria(model)) for model in originals},
+            "verdict": {
+                "headline": verdict.headline,
+                "findings": [asdict(finding) for finding in verdict.findings],
+                "next": verdict.commands,
+            },
+        }
+
+    def __repr__(self) -> str:
+        parts = [f"{model}\n{table.to_string(index=False)}" for model, table, _ in self.worded()]
+        return "\n\n".join([*parts, repr(self.verdict())])
+
+    def _repr_html_(self) -> str:
+        from popdask.output.report.page import notebook_html
+
+        return notebook_html(self.analysis)
+
+    def _fit(self, model: str | None, k: int | None) -> Fit:
+        model = self.analysis.find_model(model)
+        return self.analysis.fit(model, featured_k(self.analysis, model) if k is None else k)
+
+
+def _records(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Rows with null for what is undefined, since JSON has no NaN."""
+    return json.loads(table.reset_index().to_json(orient="records", double_precision=15))

@@ -1,0 +1,74 @@
+"""Gathering the sections into the page."""
+
+from collections.abc import Callable, Iterable
+from functools import cache
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+import popdask
+from popdask.output.report.blocks import Block
+from popdask.output.report.sections import ancestry, chains, data, individuals, record
+from popdask.output.wording import model_summary
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.findings import counted, span
+from popdask.reducers.verdict import reach_verdict
+
+SECTIONS: dict[str, Callable[[Analysis], Iterable[Block]]] = {
+    "Data": data.overview,
+    "Convergence": chains.convergence,
+    "Choice of K": chains.choice_of_k,
+    "Ancestry": ancestry.all_k,
+    "Models compared": ancestry.compared,
+    "Sensitivity": ancestry.sensitivity,
+    "Migrants": individuals.migrants,
+    "Individuals and sites": individuals.tables,
+    "Fit": data.fit,
+    "Methods": record.methods,
+}
+"""By title, in the order of the page. The verdict stands above them."""
+
+
+@cache
+def _templates() -> Environment:
+    return Environment(
+        loader=PackageLoader("popdask.output.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+
+
+def report_html(analysis: Analysis) -> str:
+    analysis.require_chains()
+    analysis.thorough = True
+    sections = {title: list(section(analysis)) for title, section in SECTIONS.items()}
+    chain_count = sum(group.sizes["chain"] for group in analysis.finished.values())
+    about = [
+        counted(len(analysis.store.samples), "individual"),
+        f"K = {span(k for _, k in analysis.finished)}",
+        counted(chain_count, "chain"),
+        ", ".join(analysis.originals),
+    ]
+    return (
+        _templates()
+        .get_template("report.html")
+        .render(
+            name=Path(analysis.name).absolute().stem,
+            about=about,
+            version=popdask.__version__,
+            verdict=reach_verdict(analysis),
+            sections={title: blocks for title, blocks in sections.items() if blocks},
+        )
+    )
+
+
+def notebook_html(analysis: Analysis) -> str:
+    """The verdict and each model's summary."""
+    tables = {model: model_summary(analysis, model) for model in analysis.models}
+    return (
+        _templates()
+        .get_template("notebook.html")
+        .render(verdict=reach_verdict(analysis), tables=tables)
+    )

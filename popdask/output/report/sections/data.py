@@ -1,0 +1,59 @@
+"""The sections that look at the genotypes: what they are, and how well the clusters fit them."""
+
+from collections.abc import Iterator
+
+from popdask.output.report.blocks import WIDTH, Beside, Block, Facts, Fold, Table, Text, plot
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.checks import ordination, residual_check
+from popdask.reducers.criteria import featured_k, richest_model
+from popdask.reducers.diversity import site_diversity
+
+
+def overview(analysis: Analysis) -> Iterator[Block]:
+    genotypes, sites = analysis.store.genotypes, analysis.labels()
+    facts = {"individuals": f"{len(analysis.store.samples):,}"}
+    if sites is not None:
+        facts["sampling sites"] = f"{sites.nunique():,}"
+    if genotypes is None:
+        yield Facts(facts)
+        yield Text(
+            "These results were imported without their genotypes, so diversity, F_ST, the PCA and "
+            "the check of fit are unavailable.",
+            "note",
+        )
+        return
+    yield Facts(facts | {
+        "loci": f"{genotypes.num_loci:,}",
+        "alleles a locus": f"{genotypes.num_alleles / genotypes.num_loci:.1f}",
+        "ploidy": str(genotypes.ploidy),
+        "missing": f"{(genotypes.calls < 0).mean():.1%}",
+    })  # fmt: skip
+    if sites is not None and not 1 < sites.nunique() <= len(sites) / 2:
+        sites = None
+    caption = (
+        "Diversity by site. Alleles is the mean number seen at a locus, which grows with the "
+        "sample. A positive F_IS points to inbreeding, null alleles or structure within the site."
+    )
+    yield Table(site_diversity(genotypes, sites), caption)
+    if sites is not None:
+        yield plot(analysis, "fst", width=WIDTH * (0.6 if sites.nunique() <= 25 else 1))
+
+
+def fit(analysis: Analysis) -> Iterator[Block]:
+    if analysis.store.genotypes is None:
+        return
+    model = richest_model(analysis)
+    k = featured_k(analysis, model)
+    yield Text(
+        "Drift, relatives and gradients can all look like clusters or like admixture. These two "
+        "views go back to the genotypes."
+    )
+    half = {"model": model, "k": k, "width": WIDTH / 2, "height": 78}
+    yield Beside([plot(analysis, "pca", **half), plot(analysis, "residuals", **half)])
+    if not isinstance(pca := ordination(analysis), str):
+        yield Text(" ".join(pca.describe()))
+    if not isinstance(check := residual_check(analysis, model, k), str):
+        yield Text(" ".join(check.describe()))
+        if len(check.relatives):
+            pairs = Table(check.relatives, "Pairs far more alike than their ancestry explains.")
+            yield Fold("Possible duplicates and close relatives", [pairs])

@@ -1,0 +1,82 @@
+"""The sections of tables by individual and by site, at each model's supported K."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+
+from popdask.output.report.blocks import Block, Fold, Heading, Table, Text
+from popdask.output.wording import worded
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.criteria import featured_k
+from popdask.reducers.fit import Fit
+from popdask.reducers.solution import Solution
+from popdask.reducers.tables import (
+    MIXED,
+    has_intervals,
+    interval_table,
+    migrant_table,
+    q_table,
+    site_table,
+    unusual_individuals,
+)
+
+_LEVEL = 0.9
+
+
+def _featured(analysis: Analysis) -> list[Fit]:
+    fits = [analysis.fit(model, featured_k(analysis, model)) for model in analysis.originals]
+    return [fit for fit in fits if fit.k > 1]
+
+
+def _with_sites(table: pd.DataFrame, sites: pd.Series | None) -> pd.DataFrame:
+    return table if sites is None else table.assign(site=sites)[["site", *table]]
+
+
+def migrants(analysis: Analysis) -> Iterator[Block]:
+    for fit in _featured(analysis):
+        if "migrant_probability" in fit.group:
+            yield Heading(f"{fit.model} at K = {fit.k}")
+            table = migrant_table(fit.major).sort_values("resident", kind="stable")
+            caption = (
+                "For each individual of known origin, the probability that it is a resident, a "
+                "migrant, or has a parent or an earlier ancestor from another cluster. The least "
+                "likely residents come first."
+            )
+            yield Table(_with_sites(table, analysis.labels()), caption)
+
+
+def tables(analysis: Analysis) -> Iterator[Block]:
+    sites = analysis.labels()
+    for fit in _featured(analysis):
+        yield Heading(f"{fit.model} at K = {fit.k}")
+        if sites is not None:
+            yield Table(site_table(fit.major.q, sites), "Mean ancestry by sampling site.")
+        yield Fold("Every individual", [_individuals(fit.major, sites)])
+        unusual = unusual_individuals(fit.major.q, sites)
+        rule = (
+            f"Mixed: less than {MIXED:.0%} from any one cluster, which may be admixture or only "
+            f"too few loci. Unlike its site: {MIXED:.0%} or more from a cluster other than the "
+            "one that holds most of its site's ancestry."
+        )
+        listing = Table(unusual, rule) if len(unusual) else Text(f"None. {rule}", "note")
+        yield Fold(f"Possible hybrids and migrants ({len(unusual):,})", [listing])
+
+
+def _individuals(solution: Solution, sites: pd.Series | None) -> Table:
+    q = q_table(solution.q)
+    if not has_intervals(solution):
+        return Table(_with_sites(q, sites), "Mean ancestry, or probability of membership.")
+    numbers = interval_table(solution, _LEVEL)
+    words = {
+        name: [
+            f"{m:.2f} ({a:.2f} to {b:.2f})"
+            for m, a, b in numbers[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+        ]
+        for name in q
+    }
+    shown = worded(_with_sites(pd.DataFrame(words, q.index), sites))
+    return Table(
+        _with_sites(numbers.round(4), sites),
+        f"Mean ancestry with its {_LEVEL:.0%} credible interval.",
+        shown,
+    )

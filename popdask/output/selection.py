@@ -1,0 +1,33 @@
+"""What a plot or an export shows when the user names no model or no K."""
+
+from popdask.errors import SettingError
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.criteria import featured_k
+from popdask.reducers.fit import Fit
+from popdask.settings.results import Selection
+
+
+def chosen_models(analysis: Analysis, options: Selection) -> list[str]:
+    """The models named, or all."""
+    analysis.require_chains()
+    return list(dict.fromkeys(map(analysis.find_model, options.model))) or analysis.models
+
+
+def chosen_model(analysis: Analysis, options: Selection) -> str:
+    """The one model named, or the first."""
+    if len(options.model) > 1:
+        raise SettingError("This plot shows one model at a time. Give one name to --model.")
+    return chosen_models(analysis, options)[0]
+
+
+def chosen_ks(analysis: Analysis, options: Selection, model: str) -> list[int]:
+    """The K named, or all that have more than one cluster to show."""
+    return list(options.k) or [k for k in analysis.ks(model) if k > 1] or [1]
+
+
+def chosen_fit(analysis: Analysis, options: Selection) -> Fit:
+    """The one model and K named; by default the first model at its supported K."""
+    if len(options.k) > 1:
+        raise SettingError("This plot shows one K at a time. Give one number to -k.")
+    model = chosen_model(analysis, options)
+    return analysis.fit(model, options.k[0] if options.k else featured_k(analysis, model))

@@ -1,0 +1,101 @@
+"""Tables as people read them, alike in the terminal, a notebook and the report."""
+
+from typing import Any
+
+import pandas as pd
+
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.criteria import choices
+from popdask.reducers.summary import summary_table
+
+HEADINGS = {
+    "k": "K",
+    "id": "ID",
+    "h_prime": "H'",
+    "rhat": "R-hat",
+    "ess": "ESS",
+    "r": "r",
+    "fst": "F",
+    "f_is": "F_IS",
+    "delta_k": "ΔK",
+    "log_likelihood": "Log-likelihood",
+    "log10_odds": "log10 odds",
+    "recombination_rate": "Rate",
+    "penalised_likelihood_error": "Its standard error",
+}
+FORMATS = {
+    "log_likelihood": ",.1f",
+    "penalised_likelihood": ",.1f",
+    "penalised_likelihood_error": ",.1f",
+    "penalised_likelihood_sd": ",.1f",
+    "delta_k": ",.1f",
+    "rhat": ".2f",
+    "ess": ",.0f",
+    "missing": ".1%",
+    "alleles": ".1f",
+    "log10_odds": ".1f",
+    **dict.fromkeys(("chains", "modes", "major_mode_chains", "relabelled_chains"), ",.0f"),
+    **dict.fromkeys(
+        ("r", "r_low", "r_high", "alpha", "fst", "lambda", "recombination_rate"), ".3g"
+    ),
+    **dict.fromkeys(("MedMeaK", "MaxMeaK", "MedMedK", "MaxMedK"), "g"),
+}
+"""Any other number gets three decimals."""
+UNDEFINED = "-"
+
+
+def heading(name: object) -> str:
+    words = str(name).replace("_", " ")
+    return HEADINGS.get(str(name), words[:1].upper() + words[1:])
+
+
+def cell(name: object, value: Any) -> str:
+    if pd.isna(value):
+        return UNDEFINED
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return (
+        format(value, "z" + FORMATS.get(str(name), ".3f"))
+        if isinstance(value, float)
+        else str(value)
+    )
+
+
+def worded(table: pd.DataFrame) -> pd.DataFrame:
+    """The table as text, its named index included, without the columns that are all undefined."""
+    if any(table.index.names):
+        table = table.reset_index(allow_duplicates=True)
+    columns = [(name, values) for name, values in table.items() if values.notna().any()]
+    cells = [[cell(name, value) for value in values.tolist()] for name, values in columns]
+    return pd.DataFrame(zip(*cells, strict=True), columns=[heading(name) for name, _ in columns])
+
+
+def model_summary(analysis: Analysis, model: str) -> pd.DataFrame:
+    """One model's rows of the summary, narrow enough for a terminal."""
+    rows = []
+    for k, values in summary_table(analysis).loc[model].to_dict("index").items():
+        text = {name: cell(name, value) for name, value in values.items() if not pd.isna(value)}
+        row = {"k": k, "chains": text["chains"]}
+        if values["unfinished"]:
+            row["chains"] += f" of {values['chains'] + values['unfinished']}"
+        if "penalised_likelihood" in text:
+            sd = text.get("penalised_likelihood_sd", UNDEFINED)
+            row["Penalised likelihood (SD)"] = f"{text['penalised_likelihood']} ({sd})"
+        if "r" in text:
+            row["r (90% interval)"] = f"{text['r']} ({text['r_low']} to {text['r_high']})"
+        for name in ("alpha", "fst", "lambda", "recombination_rate", "modes", "converged"):
+            row[name] = text.get(name)
+        rows.append(row)
+    fullest = max(rows, key=len)
+    table = worded(pd.DataFrame(rows, columns=list(fullest)))
+    return table.rename(columns={"R (90% interval)": "r (90% interval)"})
+
+
+def preferences(analysis: Analysis, model: str) -> str:
+    """The K that each criterion prefers, and why any has no answer."""
+    answers: dict[str, list[str]] = {}
+    for choice in choices(analysis, model):
+        answer = "undefined" if choice.k is None else f"K = {choice.k:g}"
+        answer += f" ({choice.why})" if choice.why else ""
+        answers.setdefault(answer, []).append(choice.label.removeprefix("the "))
+    return "; ".join(f"{', '.join(labels)}: {answer}" for answer, labels in answers.items())

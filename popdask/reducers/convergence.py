@@ -1,0 +1,71 @@
+"""R-hat and effective sample size, from arviz-stats, of the quantities that users publish.
+
+Alpha and F are left out. Where a cluster is surplus they wander over many orders of magnitude
+with no effect on any result. For the same reason Q is judged as it is, and not by its ranks.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import xarray as xr
+
+from popdask.reducers.switching import MIN_DRAWS
+
+MAX_RHAT = 1.1
+MIN_ESS = 100
+MIN_ESS_PER_CHAIN = 20
+"""A mode of fewer than five chains is held to this in place of `MIN_ESS`."""
+_SAME_Q = 0.02
+"""Half-chains whose means have a smaller SD agree for every purpose, whatever their R-hat."""
+_LEAST_SETTLED = 3
+
+
+def assess(series: Mapping[str, xr.DataArray]) -> xr.Dataset:
+    """`rhat`, `ess` and `settled` for each quantity, given as (chain, draw, ...).
+
+    R-hat is the split R-hat, so it also finds drift in a single chain. Of a quantity with many
+    series, the least settled are judged. A quantity with too few draws is left out.
+    """
+    rows = {
+        name: _judge(values.to_numpy().astype(float))
+        for name, values in series.items()
+        if values.sizes["draw"] >= MIN_DRAWS
+    }
+    columns = {"rhat": float, "ess": float, "settled": bool}
+    return xr.Dataset(
+        {
+            column: ("quantity", np.array([row[i] for row in rows.values()], kind))
+            for i, (column, kind) in enumerate(columns.items())
+        },
+        {"quantity": list(rows)},
+    )
+
+
+def effective_size(draws: np.ndarray) -> float:
+    """The effective sample size for the mean of one (chain, draw) series."""
+    from arviz_stats.base import array_stats
+
+    return float(array_stats.ess(draws, method="mean"))
+
+
+def _judge(values: np.ndarray) -> tuple[float, float, bool]:
+    from arviz_stats.base import array_stats
+
+    chains, draws = values.shape[:2]
+    many = values.ndim > 2
+    values = values.reshape(chains, draws, -1)
+    # Split here, since arviz-stats gives no R-hat for a single chain.
+    halves = np.concatenate([values[:, : draws // 2], values[:, -(draws // 2) :]])
+    spread = halves.mean(1).std(0, ddof=1)
+    worst = np.argsort(spread)[-_LEAST_SETTLED:]
+    worst = worst[np.ptp(halves[..., worst], axis=(0, 1)) > 0]
+    if not worst.size:
+        return 1.0, chains * draws, True
+    with np.errstate(divide="ignore"):
+        rhat = np.median(array_stats.rhat(halves[..., worst], 0, 1, method="identity"))
+    ess = np.median([effective_size(values[..., i]) for i in worst])
+    # Few stored draws cap the effective size, however long the chains were.
+    needed = min(MIN_ESS, MIN_ESS_PER_CHAIN * chains, chains * draws / 3)
+    allowed = max(MAX_RHAT, np.sqrt(1 + 8 / draws))
+    settled = (rhat <= allowed and ess >= needed) or (many and spread.max() < _SAME_Q)
+    return float(rhat), float(ess), bool(settled)

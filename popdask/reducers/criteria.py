@@ -1,0 +1,211 @@
+"""The criteria for K. Each is a function from an analysis and a model to a list of `Choice`."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+import xarray as xr
+
+from popdask.reducers.analysis import Analysis, remembered
+from popdask.reducers.convergence import effective_size
+from popdask.reducers.fit import Fit
+from popdask.reducers.switching import MIN_DRAWS
+
+TIE = 2.0
+"""Log-likelihoods closer than this are equal, however small their Monte Carlo error."""
+DOMINANCE = 0.5
+"""Puechmaille's threshold: a cluster counts if it has more than this share of some site."""
+COUNTS = {
+    "MedMeaK": ("median", "mean"),
+    "MaxMeaK": ("max", "mean"),
+    "MedMedK": ("median", "median"),
+    "MaxMedK": ("max", "median"),
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Choice:
+    """One criterion's view of one model."""
+
+    name: str
+    """Its column in tables."""
+    label: str
+    """Its name in a sentence."""
+    values: xr.DataArray
+    """Along `k`; NaN where undefined."""
+    k: float | None
+    """The K that it prefers; None if it has no answer."""
+    why: str = ""
+    """Why it has no answer, or why some values are undefined."""
+    error: xr.DataArray | None = None
+    points: dict[int, np.ndarray] = field(default_factory=dict)
+    """For each K, the value from each chain."""
+    panel: str = ""
+    """The axis label under which it is drawn. Criteria that give the same share a panel."""
+    decisive: bool = False
+    """Whether the verdict may rest on it. It must be able to choose K = 1."""
+
+
+def along_k(values: dict[int, float]) -> xr.DataArray:
+    return xr.DataArray(np.array(list(values.values()), float), {"k": list(values)}, "k")
+
+
+def smallest_tied(values: xr.DataArray, error: xr.DataArray, tie: float = TIE) -> int:
+    """The smallest K within `tie`, or within two standard errors, of the highest value."""
+    top = int(np.nanargmax(values.values))
+    margin = np.maximum(tie, 2 * np.hypot(error.fillna(0), error.fillna(0)[top]))
+    return int(values["k"][(values >= values[top] - margin).values].min())
+
+
+def delta_k(mean: xr.DataArray, sd: xr.DataArray) -> xr.DataArray:
+    """Evanno's statistic as Structure Harvester computes it, along `k`.
+
+    NaN at a K that lacks a neighbour, or whose chains do not differ.
+    """
+    below, above = (mean.reindex(k=mean["k"].values + step).values for step in (-1, 1))
+    return abs(above - 2 * mean + below) / sd.where(sd >= 1e-7)
+
+
+def dominant_clusters(q: xr.DataArray, sites: pd.Series, threshold: float) -> xr.Dataset:
+    """For each chain, how many clusters have a `mean`, or `median`, above `threshold` at a site."""
+    values = q.transpose("sample", "chain", "cluster").to_numpy()
+    by_site = pd.DataFrame(values.reshape(len(values), -1)).groupby(
+        sites[q["sample"].values].values
+    )
+    highest = {
+        s: by_site.agg(s).max().to_numpy().reshape(values.shape[1:]) for s in ("mean", "median")
+    }
+    return xr.Dataset({s: ("chain", (top > threshold).sum(1)) for s, top in highest.items()})
+
+
+def best_solution_likelihood(fit: Fit) -> tuple[float, float]:
+    """The penalised likelihood of the fit's best mode, and its Monte Carlo standard error.
+
+    A mean over all chains would punish a K for the chains that got stuck. The best mode is the one
+    with the highest lower bound, so that a lone chain does not win by luck.
+    """
+    modes = [mode.group["penalised_likelihood"].to_numpy() for mode in fit.modes]
+    residuals = np.concatenate([values - values.mean() for values in modes])
+    if fit.size > len(modes):
+        sd = np.sqrt((residuals**2).sum() / (fit.size - len(modes)))
+    elif "log_likelihood" in fit.group and fit.group.sizes["draw"] >= MIN_DRAWS:
+        variance = fit.major.likelihood("log_likelihood_variance")
+        effective = effective_size(fit.major.group["log_likelihood"].to_numpy())
+        sd = np.sqrt((variance + variance**2 / 2) / effective)
+    else:
+        sd = np.std(modes, ddof=1) if fit.size > 1 else 0.0
+    estimates = [(float(values.mean()), float(sd / np.sqrt(len(values)))) for values in modes]
+    return max(estimates, key=lambda estimate: estimate[0] - 2 * estimate[1])
+
+
+def _penalised_by_chain(analysis: Analysis, model: str) -> dict[int, np.ndarray]:
+    groups = {
+        k: analysis.finished[model, k].get("penalised_likelihood") for k in analysis.ks(model)
+    }
+    return {k: v.to_numpy() for k, v in groups.items() if v is not None and v.notnull().all()}
+
+
+def penalised_likelihood(analysis: Analysis, model: str) -> list[Choice]:
+    points = _penalised_by_chain(analysis, model)
+    estimates = {k: best_solution_likelihood(analysis.fit(model, k)) for k in points}
+    values, error = (along_k({k: pair[i] for k, pair in estimates.items()}) for i in (0, 1))
+    why = (
+        ""
+        if len(points) > 1
+        else "it needs two or more K"
+        if points
+        else "no likelihoods are stored"
+    )
+    return [
+        Choice(
+            name="penalised_likelihood",
+            label="the penalised likelihood",
+            panel="Penalised likelihood",
+            values=values,
+            error=error,
+            points=points,
+            k=None if why else smallest_tied(values, error),
+            why=why,
+            decisive=True,
+        )
+    ]
+
+
+def evanno(analysis: Analysis, model: str) -> list[Choice]:
+    points = _penalised_by_chain(analysis, model)
+    mean = along_k({k: v.mean() for k, v in points.items()})
+    sd = along_k({k: v.std(ddof=1) if len(v) > 1 else np.nan for k, v in points.items()})
+    values = delta_k(mean, sd)
+    inner = [k for k in points if k - 1 in points and k + 1 in points]
+    if not points:
+        why = "no likelihoods are stored"
+    elif not inner:
+        why = "it needs three consecutive K"
+    elif undefined := [str(k) for k in inner if values.sel(k=k).isnull()]:
+        why = f"it needs two or more chains that differ at K = {', '.join(undefined)}"
+    else:
+        why = ""
+    k = int(values.idxmax()) if values.notnull().any() else None
+    return [Choice(name="delta_k", label="ΔK", panel="Evanno's ΔK", values=values, k=k, why=why)]
+
+
+def puechmaille(analysis: Analysis, model: str, threshold: float = DOMINANCE) -> list[Choice]:
+    sites = analysis.labels()
+    counts, why = {}, ""
+    if sites is None or sites.nunique() < 2:
+        why = "it needs two or more sampling sites"
+    else:
+        counts = {
+            f.k: dominant_clusters(f.chains["q"], sites, threshold) for f in analysis.fits(model)
+        }
+        why = "" if len(counts) > 1 else "it needs two or more K"
+    choices = []
+    for name, (over_chains, in_site) in COUNTS.items():
+        values = along_k(
+            {k: getattr(np, over_chains)(c[in_site].values) for k, c in counts.items()}
+        )
+        k = None if why else max(1.0, float(values.max()))
+        panel = "Clusters that dominate a site"
+        choices.append(Choice(name=name, label=name, panel=panel, values=values, k=k, why=why))
+    return choices
+
+
+CRITERIA: list[Callable[[Analysis, str], list[Choice]]] = [
+    penalised_likelihood,
+    evanno,
+    puechmaille,
+]
+"""Most trusted first: the verdict rests on the first decisive one that has an answer."""
+
+
+@remembered
+def choices(analysis: Analysis, model: str) -> list[Choice]:
+    """Every criterion's view of a model."""
+    return [choice for criterion in CRITERIA for choice in criterion(analysis, model)]
+
+
+def leading_choice(analysis: Analysis, model: str) -> Choice | None:
+    return next((c for c in choices(analysis, model) if c.decisive and c.k is not None), None)
+
+
+def supported_k(analysis: Analysis, model: str) -> int | None:
+    """The K that the most trusted criterion prefers. A variant takes its original's."""
+    if analysis.variant(model):
+        model = analysis.store.problems[model].original
+    choice = leading_choice(analysis, model) if analysis.ks(model) else None
+    return int(choice.k) if choice and choice.k else None
+
+
+def featured_k(analysis: Analysis, model: str) -> int:
+    """The K to show when none is asked for: the supported one, or the nearest that there is."""
+    ks = analysis.ks(model)
+    wanted = supported_k(analysis, model)
+    if wanted is None:
+        wanted = int(next((c.k for c in choices(analysis, model) if c.k), ks[-1]))
+    return min(ks, key=lambda k: abs(k - wanted))
+
+
+def richest_model(analysis: Analysis) -> str:
+    """The first of the models that support the most clusters."""
+    return max(analysis.originals or analysis.models, key=lambda model: featured_k(analysis, model))

@@ -1,0 +1,132 @@
+"""A solution: chains that are averaged together, with one order of clusters for every variable."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import xarray as xr
+
+from popdask.errors import SettingError, StoreError, some
+from popdask.reducers.alignment import h_prime, permute
+from popdask.reducers.convergence import assess
+from popdask.reducers.switching import BLOCK_BYTES
+
+_POOLED_DRAWS = 4000
+"""Enough draws for an interval on Q."""
+_HELD = 0.98
+"""A label that a cluster kept for this share of the draws has a mean that can be trusted."""
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """One mode of a model at one K, or its best chains by likelihood."""
+
+    group: xr.Dataset
+    """These chains as stored, read lazily."""
+    chains: xr.Dataset
+    """These chains, as `read_chains` gives them."""
+    order: xr.DataArray
+    """(chain, cluster): the column of `chains` that holds each cluster."""
+    share: float
+    """Of the finished chains."""
+    name: str
+
+    @property
+    def k(self) -> int:
+        return self.order.sizes["cluster"]
+
+    @property
+    def size(self) -> int:
+        return self.order.sizes["chain"]
+
+    @cached_property
+    def chain_q(self) -> xr.DataArray:
+        """Each chain's mean ancestry, aligned: (chain, sample, cluster)."""
+        return permute(self.chains["q"], self.order)
+
+    @cached_property
+    def q(self) -> xr.DataArray:
+        """The mean ancestry, (sample, cluster)."""
+        q = self.chain_q.astype(float).mean("chain")
+        return (q / q.sum("cluster")).rename("q")
+
+    @cached_property
+    def similarity(self) -> float:
+        """CLUMPP's H' of these chains. NaN for a single chain."""
+        return h_prime(self.chain_q)
+
+    @cached_property
+    def draw_order(self) -> xr.DataArray:
+        """(chain, draw, cluster): the stored column that holds each cluster at each draw."""
+        if "order" in self.chains:
+            return permute(self.chains["order"], self.order)
+        return self.order.expand_dims(draw=self.group.sizes.get("draw", 1), axis=1)
+
+    @cached_property
+    def convergence(self) -> xr.Dataset:
+        """R-hat and effective sample size of what is published; see `convergence.assess`."""
+        series = {}
+        if "log_likelihood" in self.group:
+            series["log-likelihood"] = self.group["log_likelihood"]
+        if "r" in self.group and self.k > 1:
+            series["r"] = self.group["r"]
+        if "watched" in self.chains:
+            series["Q"] = permute(self.chains["watched"], self.order)
+        return assess(series)
+
+    def likelihood(self, name: str = "log_likelihood_mean") -> float:
+        """The mean over chains of a stored likelihood, or NaN if the store has none."""
+        return float(self.group[name].to_numpy().mean()) if name in self.group else np.nan
+
+    def draws(self, name: str) -> xr.DataArray:
+        """A variable with dimensions chain and draw, aligned like `q`."""
+        return permute(self._stored(name), self.draw_order)
+
+    def mean(self, name: str) -> xr.DataArray:
+        """The posterior mean of any stored variable, aligned like `q`.
+
+        A mean that the sampler took over all sweeps, such as `allele_frequency`, blends the
+        clusters whose labels switched. Each cluster's is therefore taken from the chains in which
+        it kept one label, and is NaN if there are none.
+        """
+        if name in ("q", "q_mean"):
+            return self.q
+        values = self._stored(name)
+        if "draw" in values.dims:
+            return self.draws(name).astype(float).mean(("chain", "draw"))
+        if "cluster" not in values.dims:
+            return values.astype(float).mean("chain", skipna=False)
+        orders = self.draw_order.to_numpy()
+        usual = np.median(orders, axis=1).astype(int)
+        held = (orders == usual[:, None]).mean(1) >= _HELD
+        total: xr.DataArray | float = 0.0
+        for chain in range(self.size):
+            aligned = permute(values[chain], xr.DataArray(usual[chain], dims="cluster"))
+            total = total + aligned.reset_coords(drop=True) * xr.DataArray(
+                held[chain] * 1.0, dims="cluster"
+            )
+        counts = xr.DataArray(held.sum(0), dims="cluster")
+        return (total / counts.where(counts > 0)).rename(name)
+
+    def q_interval(self, level: float = 0.9) -> xr.DataArray:
+        """Equal-tailed credible intervals, (bound, sample, cluster), from the stored draws."""
+        if not 0 < level < 1:
+            raise SettingError(
+                f"An interval's level lies between 0 and 1, as 0.9 does; not {level}."
+            )
+        q = self._stored("q")
+        step = -(-self.size * q.sizes["draw"] // _POOLED_DRAWS)
+        q, order = q[:, ::step], self.draw_order[:, ::step]
+        rows = max(1, BLOCK_BYTES // (q.nbytes // q.sizes["sample"]))
+        bounds = []
+        for start in range(0, q.sizes["sample"], rows):
+            block = permute(q[:, :, start : start + rows], order).to_numpy()
+            pooled = np.ascontiguousarray(np.moveaxis(block.reshape(-1, *block.shape[2:]), 0, -1))
+            bounds.append(np.quantile(pooled, [(1 - level) / 2, (1 + level) / 2], axis=-1))
+        coords = {"bound": ["low", "high"], "sample": q["sample"], "cluster": q["cluster"]}
+        return xr.DataArray(np.hstack(bounds).astype(float), coords, tuple(coords), name="q")
+
+    def _stored(self, name: str) -> xr.DataArray:
+        if name not in self.group:
+            raise StoreError(f"This fit has no draws of {name}. It holds {some(self.group, 20)}.")
+        return self.group[name]

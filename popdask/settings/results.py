@@ -1,0 +1,105 @@
+"""The options of plots and exports."""
+
+import re
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Any
+
+from popdask.errors import SettingError
+from popdask.settings.fields import About, Options
+from popdask.settings.run import MAX_CLUSTERS, parse_k, parse_names
+
+PLOT_KINDS = ("bars", "modes", "compare", "criteria", "traces", "r", "pca", "fst", "residuals")
+"""Each has a function in `popdask.output.plots.PLOTS`."""
+EXPORT_FORMATS = ("csv", "q")
+"""Each has a function in `popdask.output.exports.FORMATS`."""
+
+_MILLIMETRES = {"": 1.0, "mm": 1.0, "cm": 10.0, "in": 25.4}
+
+
+def parse_length(value: Any) -> Any:
+    """`170`, `170mm`, `17cm` or `6.5in` in millimetres."""
+    if not isinstance(value, str):
+        return value
+    if not (match := re.fullmatch(r"\s*(\d+\.?\d*)\s*(mm|cm|in|)\s*", value.lower())):
+        raise SettingError(f"A length is written as 170mm, 17cm or 6.5in, not {value!r}.")
+    return float(match[1]) * _MILLIMETRES[match[2]]
+
+
+_which = partial(About, section="Which results")
+_bars = partial(About, section="Bars")
+_size = partial(About, section="Size")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection(Options):
+    """Which of a store's results to use."""
+
+    model: Annotated[
+        tuple[str, ...],
+        _which("Models, as summary names them.", parse=parse_names, repeatable=True,
+               metavar="NAME[,NAME]"),
+    ] = ()  # fmt: skip
+    k: Annotated[
+        tuple[int, ...],
+        _which("Numbers of clusters: 5, 2-5 or 2,4,6.", low=1, high=MAX_CLUSTERS, short="-k",
+               parse=parse_k, metavar="K"),
+    ] = ()  # fmt: skip
+    mode: Annotated[int | None, _which("A mode's number. Default: 1, the most common.", low=1)] = (
+        None
+    )
+    best: Annotated[
+        int | None, _which("Average this many chains of highest likelihood, not a mode.", low=1)
+    ] = None
+    group: Annotated[
+        tuple[str, ...],
+        _which("One column to group individuals by, or two with the outer first. Default: the "
+               "sampling sites.", parse=parse_names, metavar="COLUMN[,COLUMN]"),
+    ] = ()  # fmt: skip
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if len(self.group) > 2:
+            raise SettingError("--group takes one column or two, as in region,site.")
+
+
+def parse_order(value: Any) -> Any:
+    """Comma-separated text, or a list, whose names may then hold commas."""
+    return parse_names(value) if isinstance(value, str) else [str(name) for name in value]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlotOptions(Selection):
+    order: Annotated[
+        tuple[str, ...],
+        _bars("Groups to put first, in this order. The rest follow as in the input.",
+              parse=parse_order, metavar="NAME,NAME"),
+    ] = ()  # fmt: skip
+    sort: Annotated[
+        str | None,
+        _bars("The order within a group: input, ancestry, cluster_N, or a column. Default: input, "
+              "or ancestry when there are no groups.", metavar="KEY"),
+    ] = None  # fmt: skip
+    width: Annotated[
+        float,
+        _size("In millimetres, or as 17cm or 6.5in.", low=50, high=1200, parse=parse_length,
+              metavar="LENGTH"),
+    ] = 170.0  # fmt: skip
+    height: Annotated[
+        float | None,
+        _size("Default: what the plot needs.", low=20, high=1200, parse=parse_length,
+              metavar="LENGTH"),
+    ] = None  # fmt: skip
+    dpi: Annotated[int, _size("Dots an inch, for PNG.", low=50, high=1200)] = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class ExportOptions(Selection):
+    to: Annotated[
+        str,
+        About("csv: tables with IDs. q: one plain Q file a chain, for pong and Clumppling.",
+              choices=EXPORT_FORMATS, metavar="FORMAT"),
+    ] = "csv"  # fmt: skip
+    interval: Annotated[
+        float, About("The level of the credible intervals on Q.", above=0, high=0.999)
+    ] = 0.9
