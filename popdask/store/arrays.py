@@ -126,7 +126,7 @@ class Array:
         """The whole of an array that has every chunk."""
         values = np.empty(self.shape, self.numpy_dtype)
         for position in self.positions():
-            part = values[(*self.region(position), ...)]
+            part = values[self.region(position) or ...]
             part[...] = self.read_chunk(position)[tuple(map(slice, part.shape))]
         return values
 
@@ -160,7 +160,7 @@ def write_array(
     array = Array(folder, dims, values.shape, (*first, *row), dtype, attrs or {})
     array.create(writer)
     for position in array.positions():
-        array.write_chunk(writer, position, values[(*array.region(position), ...)])
+        array.write_chunk(writer, position, values[array.region(position) or ...])
 
 
 def write_group(

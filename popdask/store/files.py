@@ -29,11 +29,16 @@ class Superseded(StoreError):
     """The command on whose behalf a file was being written no longer holds the store."""
 
 
+def shown(path: Path) -> Path:
+    """A path as a user would type it here."""
+    with suppress(ValueError, OSError):
+        return path.relative_to(Path.cwd())
+    return path
+
+
 def command(verb: str, store: Path) -> str:
     """A command on a store, as a user can paste it."""
-    with suppress(ValueError):
-        store = store.relative_to(Path.cwd())
-    return f"popdask {verb} {quote(str(store))}"
+    return f"popdask {verb} {quote(str(shown(store)))}"
 
 
 def names_in(folder: Path) -> list[str]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import fields
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -54,7 +55,7 @@ def read_genotypes(store: Path, samples: pd.DataFrame) -> Genotypes | None:
         attrs = read_group(folder)
         if not attrs["arrays"]:
             return None
-        arrays = {
+        arrays: dict[str, Any] = {
             field.name: Array.open(folder / field.name).read().astype(dtype, copy=False)
             for field in fields(Genotypes)
             if (dtype := attrs["arrays"].get(field.name))

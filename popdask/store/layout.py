@@ -11,7 +11,7 @@ import numpy as np
 from popdask.store.arrays import Array, read_group, rows_per_chunk, write_array, write_group
 from popdask.store.files import Damaged, Writer
 from popdask.store.flags import FLAGS, PER_PACK, flag_file, flag_name
-from popdask.store.manifest import LANES, GroupPlan, Manifest
+from popdask.store.manifest import GroupPlan, Manifest
 from popdask.store.schema import VARIABLES
 
 if TYPE_CHECKING:
@@ -38,15 +38,8 @@ class Layout:
         return {
             "chain": np.arange(settings.replicates),
             "draw": np.arange(self.manifest.draws(self.plan.sweeps)),
-            "fold": np.arange(2),
             "ladder": np.arange(settings.ladders),
         } | self.problem.coordinates(self.plan.k)
-
-    @cached_property
-    def sizes(self) -> dict[str, int]:
-        data = self.problem.genotypes
-        sizes = {"allele": data.num_alleles, "locus": data.num_loci, "copy": data.ploidy}
-        return sizes | {"rung": LANES} | {dim: len(each) for dim, each in self.labels.items()}
 
     def variables(self, role: str) -> dict[str, Array]:
         return {
@@ -60,7 +53,7 @@ class Layout:
 
     def _array(self, name: str, dims: tuple[str, ...], dtype: str, description: str) -> Array:
         """A chunk is one pack's part, cut along the next axis if it would be large."""
-        shape = tuple(self.sizes[dim] for dim in dims)
+        shape = tuple(len(self.labels[dim]) for dim in dims)
         chunks = [PER_PACK.get(dim, size) for dim, size in zip(dims, shape, strict=True)]
         axis = sum(dim in PER_PACK for dim in dims)
         if axis < len(dims):

@@ -80,6 +80,10 @@ class Lease:
                 sweeps[name] = int((self.folder / "active" / name).read_bytes())
         return sweeps
 
+    def keep_alive(self) -> None:
+        with suppress(OSError):  # If the lease is gone, the next write will say so.
+            os.utime(self.folder)
+
     def pulse(self) -> float:
         try:
             return self.folder.stat().st_mtime

@@ -7,12 +7,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from popdask.errors import SettingError, StoreError
+from popdask.lanes.arrays import WIDTH
 from popdask.settings.run import RunSettings
 from popdask.store.arrays import METADATA, read_group, write_group
 from popdask.store.files import Damaged, Writer
 
 FORMAT_VERSION = 1
-LANES = 16
+LANES = WIDTH
 ROLES = ("fit", "fold0", "fold1", "ladder")
 DATA = "data"
 WORK = "work"

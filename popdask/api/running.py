@@ -1,0 +1,174 @@
+"""Starting a run, continuing it and following it.
+
+Libraries are imported late, so that the workers' process can start first and load its own
+beside them.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+from popdask.cluster.local import Nursery
+from popdask.errors import SettingError
+from popdask.settings.cluster import PLACES, ClusterOptions, OutputOptions
+from popdask.settings.fields import read_toml, sort_options
+from popdask.settings.reading import ReadOptions
+from popdask.settings.run import RunSettings
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+    from popdask.api.results import Results
+    from popdask.api.runner import Runner
+    from popdask.data.genotypes import Genotypes
+    from popdask.store.status import Status
+
+StorePath: TypeAlias = str | PathLike[str]
+MaybeNone: TypeAlias = Any
+"""Marks a result that is None only when asked to be, and need not be checked otherwise."""
+
+
+def run(
+    data: Any,
+    output: StorePath | None = None,
+    *,
+    client: "Client | None" = None,
+    config: StorePath | None = None,
+    quiet: bool = False,
+    on_read: "Callable[[Genotypes], None] | None" = None,
+    **options: Any,
+) -> "Results | MaybeNone":
+    """Fit models to genotypes, into a new store.
+
+    Given the same data and settings as an unfinished store at `output`, it resumes that store.
+
+    Parameters
+    ----------
+    data
+        A genotype file, an array, an xarray Dataset, or what `popdask.read` returned.
+    output
+        The store to create. By default, a fresh name in the current folder.
+    client
+        A Dask client whose workers can write `output`. By default a local cluster is started.
+    config
+        A TOML file of options. Keywords override it.
+    quiet
+        Print nothing.
+    on_read
+        Called with the genotypes before the run starts, in place of printing their counts.
+    **options
+        Any option of ``popdask run``, with ``_`` for ``-``. Only `k` is required.
+
+    Returns
+    -------
+    Results
+        The store, opened. None with `dry_run` or `detach`, which leave nothing to show yet.
+
+    Examples
+    --------
+    >>> results = popdask.run("cats.str", "cats.zarr", k="1-6", seed=1)  # doctest: +SKIP
+    """
+    groups = (ReadOptions, RunSettings, ClusterOptions, OutputOptions)
+    given = sort_options(options | {"output": output}, *groups)
+    filed = sort_options(read_toml(Path(config).expanduser()) if config else {}, *groups)
+    if client or given[2].keys() & set(PLACES):
+        filed[2] = {name: value for name, value in filed[2].items() if name not in PLACES}
+    reading, settings, where, files = (a | b for a, b in zip(filed, given, strict=True))
+    ReadOptions(**reading)
+    checked = RunSettings(**settings)
+    with _runner(where, files, client, quiet) as runner:
+        return runner.start(data, reading, checked, on_read)
+
+
+def crossval(data: Any, output: StorePath | None = None, **options: Any) -> "Results | MaybeNone":
+    """As `run`, and also score each model and K on loci that it was not fitted to."""
+    options["crossval"] = True
+    return run(data, output, **options)
+
+
+def evidence(data: Any, output: StorePath | None = None, **options: Any) -> "Results | MaybeNone":
+    """As `run`, and also estimate log Pr(data | model, K)."""
+    options["evidence"] = True
+    return run(data, output, **options)
+
+
+def resume(
+    store: StorePath, *, client: "Client | None" = None, quiet: bool = False, **options: Any
+) -> "Results | MaybeNone":
+    """Finish a store's run, and compute again whatever is damaged.
+
+    `options` say where to run, and may ask for a `report`. The settings come from the store.
+    """
+    where, files = sort_options(options, ClusterOptions, OutputOptions)
+    with _runner(where, files, client, quiet, store) as runner:
+        return runner.resume()
+
+
+def extend(
+    store: StorePath,
+    *,
+    unconverged: bool = False,
+    client: "Client | None" = None,
+    quiet: bool = False,
+    **options: Any,
+) -> "Results | MaybeNone":
+    """Add to a store. The result equals a run that had asked for everything at once.
+
+    Parameters
+    ----------
+    store
+        A store that `run` wrote.
+    unconverged
+        Give more sweeps only to the models and K that have not converged; twice as many, unless
+        `sweeps` is given.
+    **options
+        `k`, `model` and `covariates` add to what is there. `replicates`, `sweeps` and `ladders`
+        are new totals. ``crossval=True`` and ``evidence=True`` add those analyses. The other
+        options are those of `resume`.
+
+    Examples
+    --------
+    >>> popdask.extend("cats.zarr", k="7-8", replicates=32)  # doctest: +SKIP
+    """
+    changes, where, files = sort_options(options, RunSettings, ClusterOptions, OutputOptions)
+    if not changes and not unconverged:
+        raise SettingError("Say what to add, such as -k 8, --replicates 32 or --sweeps 100000.")
+    with _runner(where, files, client, quiet, store) as runner:
+        return runner.extend(changes, unconverged)
+
+
+def status(store: StorePath) -> "Status":
+    """How far a store's run has come, and whether it is still going. Safe during a run."""
+    from popdask.store.status import read_status
+
+    return read_status(Path(store).expanduser().absolute())
+
+
+@contextmanager
+def _runner(
+    where: Mapping[str, Any],
+    files: Mapping[str, Any],
+    client: "Client | None",
+    quiet: bool,
+    store: StorePath | None = None,
+) -> Iterator["Runner"]:
+    cluster, outputs = ClusterOptions(**where), OutputOptions(**files)
+    if store is not None:
+        if outputs.output:
+            raise SettingError("A store is continued in place. To keep it as it is, copy it first.")
+        outputs = replace(outputs, output=os.fspath(store))
+    if client and cluster.places:
+        raise SettingError(f"Give either a client or {cluster.places[0]}.")
+    if cluster.detach and not (client or cluster.scheduler):
+        raise SettingError("--detach needs --scheduler: a cluster that outlives this command.")
+    if cluster.detach and outputs.report:
+        raise SettingError("With --detach, write the report afterwards with popdask report.")
+    local = not (client or cluster.scheduler or cluster.cluster or cluster.dry_run)
+    with Nursery() if local else nullcontext() as nursery:
+        from popdask.api.runner import Runner
+
+        yield Runner(cluster, outputs, client, nursery, quiet)

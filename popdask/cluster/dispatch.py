@@ -1,0 +1,127 @@
+"""Hands a plan's tasks to a cluster, and follows them to their end or leaves them to it."""
+
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from queue import Empty, SimpleQueue
+
+from distributed import Client, Future, KilledWorker, fire_and_forget
+
+from popdask.cluster.nodes import Cluster
+from popdask.cluster.plan import Task
+from popdask.cluster.progress import Progress
+from popdask.cluster.task import Order, describe_failure, end_run, run_pack
+from popdask.errors import PopdaskError, RunError, StoreError
+from popdask.store.checkpoints import Checkpoints
+from popdask.store.files import Damaged, command
+
+_GRACE_SECONDS = 0.7
+"""How long a command that is told to stop waits for its packs to save."""
+
+
+def _submit(client: Client, order: Order, task: Task, rank: int, attempt: int = 0) -> Future:
+    key = (f"pack-{order.lease.token}", rank, attempt)
+    return client.submit(run_pack, order, task.pack, key=key, priority=-rank)
+
+
+def detach(client: Client, order: Order, tasks: list[Task]) -> None:
+    futures = [_submit(client, order, task, rank) for rank, task in enumerate(tasks)]
+    order.lease.sign(detached=True)
+    # The packs too, so that one failure does not cancel the others.
+    fire_and_forget([*futures, client.submit(end_run, order.lease, *futures)])
+
+
+class Dispatch:
+    """One attended run. If it ends early, the packs are asked to save and are then dropped."""
+
+    def __init__(self, cluster: Cluster, order: Order, tasks: list[Task]) -> None:
+        self.cluster, self.order, self.tasks = cluster, order, tasks
+        self.lease = order.lease
+        self.pending: dict[Future, tuple[int, int]] = {}
+        """Each unfinished task's rank, and the sweep that was saved when it was submitted."""
+        self.ended: SimpleQueue[Future] = SimpleQueue()
+        self.by_name = {task.pack.name: task for task in tasks}
+        self.total = sum(task.seconds_left() for task in tasks) or 1.0
+        self.gained = 0.0
+        self.threads = 1
+
+    def run(self, progress: Progress, meanwhile: Callable[[], object]) -> None:
+        """`meanwhile` is called once the workers have their tasks."""
+        try:
+            self._share_cores(len(self.tasks))
+            for rank, task in enumerate(self.tasks):
+                self._submit(rank, task.start)
+            self.cluster.tend(len(self.pending))
+            meanwhile()
+            due = 0.0
+            while self.pending:
+                if time.monotonic() >= due:
+                    self._look_around(progress)
+                    due = time.monotonic() + self.order.report_seconds
+                with suppress(Empty):
+                    self._settle(self.ended.get(timeout=self.order.report_seconds))
+        except BaseException:
+            self._stop()
+            raise
+
+    def _submit(self, rank: int, sweep: int) -> None:
+        future = _submit(self.cluster.client, self.order, self.tasks[rank], rank, sweep)
+        self.pending[future] = rank, sweep
+        future.add_done_callback(self.ended.put)
+
+    def _settle(self, future: Future) -> None:
+        rank, submitted_at = self.pending.pop(future)
+        task, store = self.tasks[rank], self.lease.store
+        resume = f"Finished work is kept; to continue, run: {command('resume', store)}"
+        if future.status == "cancelled":
+            raise RunError(f"The scheduler dropped the run, or has stopped. {resume}")
+        error = future.exception() if future.status == "error" else None
+        future.release()
+        if error is None:
+            self.gained += self.by_name.pop(task.pack.name).seconds_left()
+        elif isinstance(error, KilledWorker):
+            # Dask gives up after a few deaths, but a long pack may cross any number of them.
+            saved = max(Checkpoints(store, task.pack).sweeps(), default=0)
+            if saved <= submitted_at:
+                raise RunError(
+                    f"{task.pack}: its worker died several times with no progress; it may have "
+                    f"run out of memory. {resume}\n{self.cluster.where_to_look()}"
+                )
+            self._submit(rank, saved)
+        elif isinstance(error, Damaged):
+            raise error.with_remedy(store)
+        elif isinstance(error, PopdaskError):
+            raise error
+        else:
+            raise RunError(
+                f"A task failed. {describe_failure(task.pack, error)}\n{resume}"
+            ) from error
+
+    def _look_around(self, progress: Progress) -> None:
+        self.lease.keep_alive()
+        self.cluster.tend(len(self.pending))
+        self._share_cores(len(self.pending))
+        active = self.lease.active()
+        running = ((self.by_name[name], at) for name, at in active.items() if name in self.by_name)
+        gained = self.gained + sum(t.seconds_left() - t.seconds_left(at) for t, at in running)
+        idle = not active and not self.cluster.client.nthreads()
+        progress.show(gained / self.total, len(self.tasks) - len(self.pending), idle)
+
+    def _share_cores(self, packs: int) -> None:
+        """Cores that no pack is left to fill go to the packs that still run."""
+        if self.cluster.cores is None:
+            return
+        workers = len(self.cluster.client.cluster.scheduler.workers)
+        threads = max(1, self.cluster.cores // max(1, min(packs, workers)))
+        if workers and threads != self.threads:
+            self.lease.leave_note("control", threads=threads)
+            self.threads = threads
+
+    def _stop(self) -> None:
+        with suppress(StoreError):
+            self.lease.leave_note("control", stop=True)
+            deadline = time.monotonic() + _GRACE_SECONDS
+            while self.lease.active() and time.monotonic() < deadline:
+                time.sleep(0.02)
+        for future in self.pending:
+            future.release()

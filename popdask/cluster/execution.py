@@ -1,0 +1,166 @@
+"""Carries out a plan: finds its workers, takes its store, and runs what is left."""
+
+import time
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from distributed import Client
+
+from popdask.cluster import joined
+from popdask.cluster.dispatch import Dispatch, detach
+from popdask.cluster.local import OWN_CLUSTERS, Nursery, usable_cores, usable_memory
+from popdask.cluster.nodes import Cluster
+from popdask.cluster.plan import Plan, duration, size
+from popdask.cluster.progress import Progress
+from popdask.cluster.task import Order, end_run
+from popdask.errors import RunError
+from popdask.settings.cluster import ClusterOptions
+from popdask.store.files import command
+from popdask.store.lease import Lease, hold
+from popdask.store.provenance import fingerprint
+from popdask.store.recording import Recorder
+
+if TYPE_CHECKING:
+    from popdask.cluster.jobfile import JobFile
+
+_LOCAL_REPORT_SECONDS = 0.2
+_REMOTE_REPORT_SECONDS = 1.0
+_REPORTS_A_SECOND = 100
+"""A shared file system is slow with small files, so many workers each report less often."""
+_LONGEST_REPORT_SECONDS = 10.0
+
+
+class Execution:
+    """`nursery` is given when the run starts a local cluster, and `say` unless it is quiet."""
+
+    def __init__(
+        self,
+        options: ClusterOptions,
+        client: Client | None,
+        nursery: Nursery | None,
+        say: Callable[[str], None] | None,
+    ) -> None:
+        self.options, self.client, self.nursery = options, client, nursery
+        self.speaker, self.say = say, say or (lambda line: None)
+        self.cores = options.workers or usable_cores()
+        self.memory = usable_memory(options.memory)
+        self.file: JobFile | None = None
+        if options.cluster:
+            from popdask.cluster import jobfile
+
+            self.file = jobfile.JobFile(options.cluster)
+
+    def rehearse(self, plan: Plan) -> None:
+        """Say what `run` would do, and refuse what it would refuse for want of room."""
+        self.say(plan.describe())
+        if self.file:
+            from popdask.cluster.jobqueue import job_name, log_folder
+
+            logs = log_folder(plan.store)
+            script = self.file.script(job_name(plan.store), logs.with_name("KEYS"), logs)
+            self.say(f"Up to {self.file.limits.jobs} jobs, each with this script:\n\n{script}")
+        self._require_room(plan)
+
+    def run(
+        self,
+        plan: Plan,
+        create: Callable[[], None],
+        confirm: Callable[[], None],
+        meanwhile: Callable[[], object],
+    ) -> None:
+        """`create` makes the store if it is new, after every check that can come first.
+        `confirm` runs once the store is held, and `meanwhile` once the workers are busy."""
+        started = time.monotonic()
+        with ExitStack() as stack:
+            if self.options.scheduler:
+                self.client = stack.enter_context(joined.connect(self.options.scheduler))
+            self._require_room(plan)
+            if self.file:
+                from popdask.cluster.jobqueue import require_queue
+
+                require_queue(self.file)
+            create()
+            lease = stack.enter_context(hold(plan.store, self.say))
+            confirm()
+            plan = self._prepare(plan, lease)
+            if plan.tasks:
+                with ExitStack() as workers:
+                    cluster = self._cluster(plan, lease, workers)
+                    order = self._order(plan, lease, cluster)
+                    if self.options.detach:
+                        detach(cluster.client, order, plan.tasks)
+                        self.say(f"Submitted. To follow it, run: {command('status', plan.store)}")
+                        return
+                    with Progress(len(plan.tasks), self.speaker) as progress:
+                        Dispatch(cluster, order, plan.tasks).run(progress, meanwhile)
+                self.say(f"Finished in {duration(time.monotonic() - started)}.")
+            else:
+                self.say("Every chain is already finished.")
+            end_run(lease)
+
+    def _require_room(self, plan: Plan) -> None:
+        if not plan.tasks:
+            return
+        plan.require_disk()
+        if self.file:
+            if plan.worker_bytes > self.file.worker_bytes:
+                needed = size(plan.worker_bytes * self.file.limits.cores)
+                raise RunError(
+                    f"The largest pack needs about {size(plan.worker_bytes)} of memory a core. "
+                    f"In {self.file.path}, set memory to more than {needed}, or lower cores."
+                )
+        elif self.client and self.client in OWN_CLUSTERS:
+            at_once = min(len(plan.tasks), OWN_CLUSTERS[self.client].cores or 1)
+            if (fitting := plan.workers_within(self.memory, at_once)) < at_once:
+                raise RunError(
+                    f"Memory holds only {fitting} workers of {size(plan.worker_bytes)}. "
+                    f"Use local_cluster(workers={fitting})."
+                )
+        elif self.client:
+            joined.require_memory(self.client, plan.worker_bytes)
+        elif not self.options.scheduler:
+            plan.workers_within(self.memory, self.cores)
+
+    def _prepare(self, plan: Plan, lease: Lease) -> Plan:
+        """Lay out every group, and return the plan for what a check of the store leaves to do."""
+        writer = lease.writer
+        if not plan.fresh:
+            plan.manifest.write(writer, plan.store)
+        for layout in plan.layouts.values():
+            layout.create(writer)
+        if plan.fresh:
+            return plan
+        for layout in plan.layouts.values():
+            for pack in plan.manifest.packs(layout.plan):
+                lease.keep_alive()
+                if Recorder(writer, layout, pack).repair():
+                    self.say(f"Found damage in {pack}, which will be computed again.")
+        return replace(plan)
+
+    def _cluster(self, plan: Plan, lease: Lease, stack: ExitStack) -> Cluster:
+        if self.file:
+            from popdask.cluster.jobqueue import queue_cluster
+
+            return stack.enter_context(queue_cluster(self.file, lease, self.say))
+        if self.client:
+            return OWN_CLUSTERS.get(self.client) or Cluster(self.client)
+        assert self.nursery
+        workers = plan.workers_within(self.memory, self.cores)
+        if workers < min(self.cores, len(plan.tasks)):
+            self.say(f"Memory holds {workers} of the packs at once, at {size(plan.worker_bytes)}.")
+        return stack.enter_context(self.nursery.cluster(workers, self.cores))
+
+    def _order(self, plan: Plan, lease: Lease, cluster: Cluster) -> Order:
+        checkpoint_seconds = self.options.checkpoint_seconds
+        if cluster.cores:
+            return Order(lease, checkpoint_seconds, _LOCAL_REPORT_SECONDS, None)
+        if self.file:
+            workers = self.file.limits.jobs * self.file.limits.cores
+        else:
+            workers = sum(cluster.client.nthreads().values())
+        pause = min(min(workers, len(plan.tasks)) / _REPORTS_A_SECOND, _LONGEST_REPORT_SECONDS)
+        order = Order(lease, checkpoint_seconds, max(pause, _REMOTE_REPORT_SECONDS), fingerprint())
+        joined.check_workers(cluster.client, order)
+        return order
