@@ -16,8 +16,6 @@ from popdask.settings.fields import sort_options
 from popdask.settings.ordination import PcaOptions
 from popdask.settings.reading import ReadOptions
 
-_FIGURE_TYPES = (".png", ".pdf", ".svg")
-
 
 def pca(
     data: Any,
@@ -51,8 +49,12 @@ def pca(
     """
     own, reading = sort_options(options, PcaOptions, ReadOptions)
     settings = PcaOptions(**own)
-    if figure is not None and Path(figure).suffix.lower() not in _FIGURE_TYPES:
-        raise SettingError(f"The figure's name must end in {', '.join(_FIGURE_TYPES)}: {figure}.")
+    if figure is not None:
+        # matplotlib is slow to import, and only a figure needs it.
+        from popdask.output.ordination import save_pca
+        from popdask.output.style import figure_format
+
+        figure_format(figure)
     paths = [check_new(path, overwrite).resolve() for path in (output, figure) if path is not None]
     inputs = (data, reading.get("samples"), reading.get("sites"))
     paths += {Path(p).expanduser().resolve() for p in inputs if isinstance(p, str | PathLike)}
@@ -68,8 +70,6 @@ def pca(
             pd.concat([*([] if sites is None else [sites]), *columns], axis=1), output, overwrite
         )
     if figure is not None:
-        from popdask.output.ordination import save_pca
-
         save_pca(result, sites, figure, overwrite)
     return result
 

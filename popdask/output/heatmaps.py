@@ -6,21 +6,15 @@ import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
 
+from popdask.output.style import Sheet, plain
 from popdask.reducers.residuals import FitCheck
 
 _MAX_NUMBERED = 10
 _MAX_TICKS = 60
 _MAX_CELLS = 400
-_LONGEST_LABEL = 24
+_LONGEST_LABEL = 28
 _SMALLEST_SCALE = 0.05
-
-
-def short(name: object) -> str:
-    """A name cut in the middle, if it would crowd out the figure."""
-    text, half = " ".join(str(name).split()), _LONGEST_LABEL // 2
-    return text if len(text) <= _LONGEST_LABEL else f"{text[: half - 1]}…{text[-half:]}"
 
 
 def plot_fst(fst: pd.DataFrame, *, colours: str = "Blues", ax: Axes | None = None) -> Axes:
@@ -86,17 +80,17 @@ def _heat_map(
     starred: Collection[int] = (),
 ) -> Axes:
     side = float(np.clip(2 + len(names) / 7, 4.6, 10))
-    ax = ax or Figure(figsize=(side + 1.2, side), layout="constrained").add_subplot()
+    ax = ax or Sheet(figsize=(side + 1.2, side), layout="constrained").add_subplot()
     palette = colormaps[colours].with_extremes(bad="0.85")
     image = ax.imshow(values, palette, vmin=limits[0], vmax=limits[1], interpolation="none")
     ax.figure.colorbar(image, cax=ax.inset_axes((1.03, 0.15, 0.035, 0.7)), label=label)
     ticks = range(0, len(names), max(1, -(-len(names) // _MAX_TICKS)))
-    words = [short(names[tick]) + " *" * (tick in starred) for tick in ticks]
+    words = [plain(names[tick], _LONGEST_LABEL) + " *" * (tick in starred) for tick in ticks]
     points = 0.65 * 72 * min(ax.bbox.size) / ax.figure.dpi / max(1, len(ticks))
     size = float(np.clip(points, 4, 9))
     upright = len(words) <= 20 and max(map(len, words), default=0) * size * 0.45 < points
-    ax.set_xticks(ticks, words, rotation=0 if upright else 90, fontsize=size, parse_math=False)
-    ax.set_yticks(ticks, words, fontsize=size, parse_math=False)
+    ax.set_xticks(ticks, words, rotation=0 if upright else 90, fontsize=size)
+    ax.set_yticks(ticks, words, fontsize=size)
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     if len(values) <= _MAX_NUMBERED:

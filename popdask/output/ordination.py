@@ -5,21 +5,19 @@ from os import PathLike
 from typing import Any
 
 import numpy as np
-from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
-from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
-from popdask.data.files import new_file
 from popdask.errors import SettingError
-from popdask.output.heatmaps import short
+from popdask.output import style
 from popdask.reducers.dosages import site_codes
 from popdask.reducers.pca import Pca
 
 _MARKERS = "o^sDvP"
-_MAX_NAMED_SITES = 60
+_HUES = 12
+_MAX_NAMED_SITES = _HUES * len(_MARKERS)
 _UNPLACED = "0.6"
 
 
@@ -37,11 +35,11 @@ def plot_pca(
     `colours` has one colour for each cluster or site. An individual takes the colour of its
     largest cluster, and is drawn hollow if that is no more than half of its ancestry.
     """
-    ax = ax or Figure(figsize=(6.4, 4.4), layout="constrained").add_subplot()
+    ax = ax or style.Sheet(figsize=(6.4, 4.4), layout="constrained").add_subplot()
     size = len(pca.scores)
     if q is None and sites is not None and len(set(np.asarray(sites))) <= _MAX_NAMED_SITES:
         group, names = site_codes(sites, size)
-        labels, clear, title = [short(name) for name in names], np.ones(size, bool), "Site"
+        labels, clear, title = [style.plain(name) for name in names], np.ones(size, bool), "Site"
     else:
         title = "k-means cluster" if q is None else "Cluster"
         q = pca.q if q is None else np.asarray(q)
@@ -49,9 +47,9 @@ def plot_pca(
             raise SettingError(f"Ancestry must have one row for each of {size:,} individuals.")
         group, clear = q.argmax(axis=1), q.max(axis=1) > 0.5
         labels = [str(number + 1) for number in range(q.shape[1])]
-    palette = to_rgba_array(colormaps["tab10"](range(10)) if colours is None else colours)
-    x, y = (_axis(pca, number, set_label) for number, set_label in
-            zip(components, (ax.set_xlabel, ax.set_ylabel), strict=True))  # fmt: skip
+    palette = to_rgba_array(style.colours(min(len(labels), _HUES)) if colours is None else colours)
+    (x, across), (y, up) = (_axis(pca, number) for number in components)
+    ax.set(xlabel=across, ylabel=up)
     area = float(np.clip(4_000 / size, 4, 24))
 
     handles = []
@@ -68,31 +66,29 @@ def plot_pca(
         handles.append(Line2D([], [], linestyle="", marker="o", color="0.3", fillstyle="none"))
         labels.append("none above 0.5")
     if len(labels) > 1:
-        legend = ax.legend(handles, labels, title=title, loc="upper left", bbox_to_anchor=(1, 1),
-                           frameon=False, fontsize="small", ncols=-(-len(labels) // 20),
-                           handletextpad=0.1, columnspacing=0.5, labelspacing=0.3)  # fmt: skip
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+        ax.legend(handles, labels, title=title, loc="upper left", bbox_to_anchor=(1, 1),
+                  frameon=False, fontsize="small", ncols=-(-len(labels) // 20),
+                  handletextpad=0.1, columnspacing=0.5, labelspacing=0.3)  # fmt: skip
     ax.spines[["top", "right"]].set_visible(False)
     return ax
 
 
+@style.styled
 def save_pca(
     pca: Pca, sites: ArrayLike | None, path: str | PathLike[str], overwrite: bool = False
 ) -> None:
     """Write the first two components to a file whose suffix gives its type."""
-    figure = Figure(figsize=(5.5, 4.4))
+    figure = style.Sheet(figsize=(7.5, 4.8), layout="constrained")
     plot_pca(pca, sites=sites, ax=figure.add_subplot())
-    with new_file(path, overwrite) as draft:
-        figure.savefig(draft, dpi=300, bbox_inches="tight")
+    style.save(figure, path, dpi=300, overwrite=overwrite)
 
 
-def _axis(pca: Pca, number: int, set_label: Any) -> np.ndarray:
+def _axis(pca: Pca, number: int) -> tuple[np.ndarray, str]:
     kept = len(pca.components)
     if number == 2 and kept == 1:
-        return np.zeros(len(pca.scores))
+        return np.zeros(len(pca.scores)), ""
     if not 1 <= number <= kept:
         raise SettingError(f"There is no component {number}: {kept} were kept.")
     name = f"PC{number}"
-    set_label(f"{name} ({pca.components['variance_share'][name]:.1%} of variance)")
-    return pca.scores[name].to_numpy()
+    share = pca.components["variance_share"][name]
+    return pca.scores[name].to_numpy(), f"{name} ({share:.1%} of variance)"

@@ -9,11 +9,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import eigsh
-from scipy.special import chdtrc
 
 from popdask.data.genotypes import Genotypes, blocks
 from popdask.errors import InputError, SettingError, some
-from popdask.reducers.dosages import MAX_SIDE, Gram, dosages, rows_per_locus, site_codes
+from popdask.reducers.covariance import Covariance, span
+from popdask.reducers.dosages import MAX_SIDE, rows_per_locus, site_codes
 from popdask.reducers.relatives import MAX_PAIRS, find_relatives
 
 SIGNIFICANCE = 0.001
@@ -32,7 +32,8 @@ class FitCheck:
     """(sample, sample) float32. NaN on the diagonal, and for pairs with no locus in common."""
     sites: pd.DataFrame | None
     """For each site: individuals, mean correlation within it, p_value (corrected for the number
-    of sites) and misfit."""
+    of sites), misfit (more alike than K clusters could explain) and unresolved (more alike than
+    this fit explains, though K clusters might)."""
     by_site: pd.DataFrame | None
     """(site, site): the mean correlation between their individuals."""
     pattern_p_value: float
@@ -65,6 +66,12 @@ class FitCheck:
                 "The clusters miss some structure: a pattern in the residuals of half the loci "
                 f"recurs in the other half. {causes}"
             ]
+        elif self.sites is not None and self.sites["unresolved"].any():
+            sentences = [
+                "The residuals do not call for more clusters. Ancestry catches only part of the "
+                "differences between sites, as when there are too few loci to place individuals; "
+                "a LOCPRIOR model or more loci may sharpen it."
+            ]
         if count := len(self.relatives):
             pairs = (
                 f"{p.first} and {p.second} ({p.looks_like})" for p in self.relatives.itertuples()
@@ -91,29 +98,32 @@ def check_fit(
     """
     q, frequency = np.asarray(q, np.float32), np.asarray(allele_frequency, np.float32)
     halves = _halves(genotypes, q, frequency)
-    basis = _basis(q, floor=0.1)  # below the floor a cluster is empty: one individual gives 1
-    parts = [_Covariance.of(genotypes, q, frequency, basis, loci) for loci in halves]
+    basis = span(q, floor=0.1)  # below the floor a cluster is empty: one individual gives 1
+    parts = [Covariance.of(genotypes, q, frequency, basis, loci) for loci in halves]
     pattern_p, pattern_size, pattern = _recurring_pattern(*parts)
     missed = pattern_p < SIGNIFICANCE and pattern_size >= SMALLEST_CORRELATION
 
     whole = parts[0].absorb(parts.pop())
+    codes, names = site_codes([""] * len(q) if sites is None else sites, len(q))
     table = by_site = None
-    if sites is not None:
-        codes, names = site_codes(sites, len(q))
-        # Where nearly every individual has a site of its own there is nothing to summarise.
-        if not 0 < len(names) <= len(q) // 2:
-            sites = None
-    if sites is not None:
+    # Where most individuals have a site of their own there is nothing to summarise.
+    if 0 < len(names) <= len(q) // 2:
         members = (codes[:, None] == np.arange(len(names))).astype(np.float32)
-        p_values = (whole.test(members)[0] * len(names)).clip(max=1)
-    correlation = whole.into_correlation(genotypes)
-    if sites is not None:
+        p_values = _test_sites(whole, members, q)
+        correlation = whole.into_correlation(genotypes)
         by_site = pd.DataFrame(_site_means(correlation, members), names, names.rename(None))
-        within = np.diag(by_site)
-        misfit = (p_values < SIGNIFICANCE) & (within >= SMALLEST_CORRELATION)
-        columns = {"correlation": within, "p_value": p_values, "misfit": misfit}
-        table = pd.DataFrame({"individuals": members.sum(axis=0).astype(int), **columns}, names)
+        alike, misfit = (p_values < SIGNIFICANCE) & (np.diag(by_site) >= SMALLEST_CORRELATION)
+        columns = {
+            "individuals": members.sum(axis=0).astype(int),
+            "correlation": np.diag(by_site),
+            "p_value": p_values[1],
+            "misfit": misfit,
+            "unresolved": alike & ~misfit,
+        }
+        table = pd.DataFrame(columns, names)
         missed |= bool(misfit.any())
+    else:
+        correlation = whole.into_correlation(genotypes)
     return FitCheck(
         ids=genotypes.ids,
         correlation=correlation,
@@ -124,116 +134,6 @@ def check_fit(
         missed_structure=missed,
         relatives=find_relatives(genotypes, q, frequency, correlation, missed),
     )
-
-
-@dataclass(eq=False)
-class _Covariance:
-    """Products of residuals summed over loci, less what fitting alone puts there."""
-
-    excess: np.ndarray
-    """(sample, sample), with a zero diagonal."""
-    variance: np.ndarray
-    """(sample,): the sums of squares as they are."""
-    noise: np.ndarray
-    """(sample,): the sums of squares as they would be had nothing been fitted."""
-    basis: np.ndarray
-
-    @classmethod
-    def of(
-        cls,
-        genotypes: Genotypes,
-        q: np.ndarray,
-        frequency: np.ndarray,
-        basis: np.ndarray,
-        loci: np.ndarray,
-    ) -> "_Covariance":
-        """Residuals lose what a change of frequencies, or of ancestry, could have explained.
-
-        The first is a projection across individuals, off `basis`. The second is one across
-        alleles, off the differences between clusters: with few loci ancestry is uncertain, and
-        its errors would otherwise make the members of a site look alike.
-        """
-        gram, k = Gram(len(q)), q.shape[1]
-        along, contrasts = np.zeros((len(q), k)), np.zeros((k, k))
-        for block in dosages(genotypes, loci):
-            scale = np.sqrt(block.weight)[:, None]
-            residuals = block.counts - block.copies * block.expected(q, frequency)
-            residuals *= scale / np.sqrt(block.copies.clip(1))
-            residuals -= (residuals @ basis) @ basis.T
-            gram.add(residuals)
-            pure = block.shown(frequency[block.allele], block.ploidy.max(axis=1, keepdims=True))
-            differences = scale * (pure - pure.mean(axis=1, keepdims=True))
-            along += residuals.T @ differences
-            contrasts += differences.T.astype(float) @ differences
-        sizes, directions = np.linalg.eigh(contrasts)
-        real = sizes > max(1e-6 * sizes[-1], 1e-10)
-        explained = along @ directions[:, real] / np.sqrt(sizes[real])
-        excess = gram.finish()
-        variance = (excess.diagonal() - (explained**2).sum(axis=1)).clip(0)
-
-        # Projecting independent noise D leaves (I - H) D (I - H), where H = basis basis'.
-        # Its diagonal is `variance`, which gives D; the rest is the bias of fitting.
-        leverage = (basis**2).sum(axis=1)
-        noise = variance.copy()
-        for _ in range(20):
-            spread = basis @ (basis.T * noise @ basis)
-            left = noise * (1 - 2 * leverage) + (spread * basis).sum(axis=1)
-            noise *= variance / left.clip(1e-12)
-            noise = np.minimum(noise, variance / (1 - leverage).clip(0.1) ** 2)
-        half = noise[:, None] * basis - basis @ (basis.T * noise @ basis) / 2
-        one = np.hstack([half, basis, -explained]).astype(np.float32)
-        other = np.hstack([basis, half, explained]).astype(np.float32)
-        for rows in blocks(len(q), len(q)):
-            excess[rows] += one[rows] @ other.T
-        # Nothing is left of an individual that is a cluster by itself.
-        lost = (leverage > 0.9) | (variance < 1e-4)
-        excess[lost] = excess[:, lost] = variance[lost] = noise[lost] = 0
-        np.fill_diagonal(excess, 0)
-        return cls(excess, variance, noise, basis)
-
-    def absorb(self, other: "_Covariance") -> "_Covariance":
-        """Add another set of loci, in place."""
-        self.excess += other.excess
-        self.variance += other.variance
-        self.noise += other.noise
-        return self
-
-    def test(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For each column of (sample, column) weights: is the weighted sum of residuals too large?
-
-        Returns p-values, and sizes as mean correlations. The sum of squares is referred to a
-        scaled chi-square. Its variance comes from the pairs' own products, so it allows for linked
-        loci, inbreeding and missing data.
-        """
-        weights = (weights - self.basis @ (self.basis.T @ weights)).astype(np.float32)
-        squares = weights**2 * _ratio(self.noise, self.variance)[:, None].astype(np.float32)
-        surplus, variance = np.zeros((2, weights.shape[1]))
-        for rows in blocks(len(weights), len(weights)):
-            surplus += (weights[rows] * (self.excess[rows] @ weights)).sum(axis=0)
-            variance += 2 * (squares[rows] * (self.excess[rows] ** 2 @ squares)).sum(axis=0)
-        mean = self.noise @ weights**2
-        freedom = _ratio(2 * mean**2, variance).clip(1e-3)
-        p_values = chdtrc(freedom, freedom * (1 + _ratio(surplus, mean)).clip(0))
-        sizes = _ratio(surplus, (np.sqrt(self.variance) @ np.abs(weights)) ** 2)
-        return np.where(surplus > 0, p_values, 1), sizes
-
-    def into_correlation(self, genotypes: Genotypes) -> np.ndarray:
-        """Correlations over the loci that both have. This uses up `excess`."""
-        size = len(self.excess)
-        scale = np.where(self.variance > 0, _ratio(1, np.sqrt(self.variance)), np.nan)
-        shared = None
-        if any((genotypes.calls[rows] < 0).any() for rows in blocks(size, genotypes.num_loci)):
-            overlap = Gram(size)
-            for block in dosages(genotypes):
-                overlap.add((block.copies[np.diff(block.locus, prepend=-1) > 0] > 0).astype("f4"))
-            shared = overlap.finish()
-            scale *= np.sqrt(shared.diagonal())
-        for rows in blocks(size, size):
-            self.excess[rows] *= scale[rows, None] * scale
-            if shared is not None:
-                self.excess[rows] /= np.where(shared[rows] > 0, shared[rows], np.nan)
-        np.fill_diagonal(self.excess, np.nan)
-        return self.excess.clip(-1, 1, out=self.excess)
 
 
 def _halves(genotypes: Genotypes, q: np.ndarray, frequency: np.ndarray) -> list[np.ndarray]:
@@ -260,12 +160,7 @@ def _halves(genotypes: Genotypes, q: np.ndarray, frequency: np.ndarray) -> list[
     return halves
 
 
-def _basis(matrix: np.ndarray, floor: float) -> np.ndarray:
-    vectors, sizes, _ = np.linalg.svd(matrix.astype(float), full_matrices=False)
-    return vectors[:, sizes > floor].astype(np.float32)
-
-
-def _recurring_pattern(first: _Covariance, second: _Covariance) -> tuple[float, float, np.ndarray]:
+def _recurring_pattern(first: Covariance, second: Covariance) -> tuple[float, float, np.ndarray]:
     """Each half's leading eigenvectors, tested on the other half: the best's p-value and size."""
     start = np.random.default_rng(0).normal(size=len(first.excess)).astype(np.float32)
     found = [(1.0, 0.0, np.zeros_like(start))]
@@ -277,14 +172,23 @@ def _recurring_pattern(first: _Covariance, second: _Covariance) -> tuple[float, 
     return min(1.0, float(p_value) * 2 * _PATTERNS), float(size), pattern
 
 
+def _test_sites(whole: Covariance, members: np.ndarray, q: np.ndarray) -> np.ndarray:
+    """(2, site) p-values: more alike than this fit explains, and than its K clusters could.
+
+    Weak data blur each individual's ancestry, which leaves sites looking alike at the true K.
+    Sites' mean ancestries are blurred in proportion, so the second test keeps only the contrasts
+    between sites that no stretching of those means would give.
+    """
+    stretch = span(members @ (members.T @ q / members.sum(axis=0)[:, None]), floor=1e-3)
+    contrasts = members - stretch @ (stretch.T @ members)
+    contrasts[:, (contrasts**2).sum(axis=0) < 1e-3] = 0
+    p_values = np.array([whole.test(weights)[0] for weights in (members, contrasts)])
+    return (np.maximum.accumulate(p_values) * members.shape[1]).clip(max=1)
+
+
 def _site_means(correlation: np.ndarray, members: np.ndarray) -> np.ndarray:
     totals, pairs = np.zeros((2, members.shape[1], members.shape[1]))
     for rows in blocks(len(members), len(members)):
         totals += members[rows].T @ (np.nan_to_num(correlation[rows]) @ members)
         pairs += members[rows].T @ (np.isfinite(correlation[rows]) @ members)
-    return np.where(pairs > 0, _ratio(totals, pairs), np.nan)
-
-
-def _ratio(top: np.ndarray | float, bottom: np.ndarray) -> np.ndarray:
-    """top / bottom, and 0 where bottom is 0."""
-    return np.divide(top, bottom, out=np.zeros(bottom.shape), where=bottom > 0)
+    return np.divide(totals, pairs, out=np.full_like(totals, np.nan), where=pairs > 0)

@@ -74,6 +74,7 @@ def four_locations(
     *,
     individuals: int = 100,
     loci: int = 50,
+    fst: float = 0.2,
     alleles: int = 2,
     missing: float = 0.0,
     relocated: float = 0.0,
@@ -81,7 +82,8 @@ def four_locations(
 ) -> Simulation:
     """Three clusters with independent frequencies: each leads at one location, none at a fourth."""
     rng = np.random.default_rng(seed)
-    frequencies = np.stack([root_frequencies(rng, loci, alleles) for _ in range(3)])
+    # Drift from even frequencies is a symmetric Dirichlet, independent between the clusters.
+    frequencies = drifted(rng, np.full((loci, alleles), 1 / alleles), 3, fst)
     location = np.sort(rng.integers(4, size=individuals))
     q = dirichlet(rng, (0.5 + 9.5 * np.eye(4, 3))[location])
     return assemble(rng, q, frequencies, _sampled_at(rng, location, 4, relocated), missing=missing)

@@ -77,7 +77,8 @@ def design(simulate: Callable[P, Simulation]) -> Callable[P, Simulation]:
                 f"The {name} design has no {flag(unknown[0])}. "
                 f"It takes {', '.join(map(flag, defaults))}."
             )
-        converted = SimulationOptions(**defaults | {"seed": randbits(31)} | given).as_dict()
+        chosen: dict[str, Any] = defaults | {"seed": randbits(31)} | given
+        converted = SimulationOptions(**chosen).as_dict()
         settings = {key: converted[key] for key in defaults}
         _check_size(settings)
         simulation = simulate(*args, **settings)

@@ -30,7 +30,7 @@ def test_site_names_are_drawn_as_they_are():
     for ax in (scatter, *maps):
         ax.figure.savefig(BytesIO(), format="svg")
     for texts in (scatter.get_legend().get_texts(), *(ax.get_yticklabels() for ax in maps)):
-        assert [text.get_text() for text in texts] == NAMES
+        assert [text.get_text().replace(r"\$", "$") for text in texts] == NAMES
 
 
 def test_without_sites_a_missed_population_is_drawn_as_a_block():

@@ -103,6 +103,15 @@ def test_the_bias_of_fitting_is_removed():
     assert np.abs(check.by_site).max(axis=None) < 4 * noise / np.sqrt(45)
 
 
+def test_blurred_ancestry_is_not_taken_for_a_missing_cluster():
+    made = simulated()
+    blurred = 0.5 * made.q + 0.5 * np.random.default_rng(1).dirichlet([0.3] * 3, 90)
+    pooled = made.allele_frequency.mean(axis=1, keepdims=True).repeat(3, axis=1)
+    check = check_fit(made.genotypes, blurred, pooled, made.q.argmax(axis=1))
+    assert check.sites["unresolved"].all()
+    assert not check.misfit_sites
+
+
 def test_repeated_loci_are_not_taken_for_structure():
     """Twenty copies of each locus are the tightest linkage that there can be."""
     alarms = 0
@@ -126,7 +135,7 @@ def test_relatives_are_named_with_their_degree(missing):
         ("ind3", "ind4"): "second-degree",
         ("ind149", "ind150"): "duplicate",
     }
-    # Their share of the cluster's fitted frequencies takes about 2/50 off each correlation.
+    # Unrelated pairs have a standard deviation of about 0.02 here.
     assert np.allclose(check.relatives["correlation"], [1, 0.5, 0.25], atol=0.07)
     assert not check.missed_structure
     assert "ind1 and ind2 (first-degree)" in check.describe()[1]

@@ -92,6 +92,13 @@ def test_four_locations_have_the_papers_ancestry():
         assert_mean(made.q[here], np.divide(alpha, sum(alpha)))
 
 
+def test_four_locations_have_independent_frequencies_at_the_papers_fst():
+    made = simulate.four_locations(loci=5000, seed=1)
+    p1, p2, _ = made.allele_frequency[made.genotypes.allele_offsets[:-1]].T
+    assert_mean((p1 - 0.5) * (p2 - 0.5), 0)
+    assert_mean((p1 - p2) ** 2 - 0.2 * (p1 * (1 - p2) + p2 * (1 - p1)), 0)
+
+
 def test_many_locations_are_each_mostly_one_cluster():
     made = simulate.many_locations(individuals=5000, seed=1)
     location = numbers(made, "population")
