@@ -50,6 +50,8 @@ def plot_residuals(check: FitCheck, *, colours: str = "RdBu_r", ax: Axes | None 
     ax = _heat_map(values, names, (-limit, limit), label, colours, ax, list(starred))
     if len(starred):
         ax.set_xlabel("* more alike than ancestry explains")
+    elif check.missed_structure and len(values) < len(check.ids) and names:
+        ax.set_xlabel("A missed pattern lies within sites, where these means hide it")
     elif not names:
         by = "by the pattern in their residuals" if check.missed_structure else "in file order"
         ax.set_xlabel(f"Individuals, {by}")

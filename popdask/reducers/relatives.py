@@ -34,35 +34,41 @@ def find_relatives(
     Among unrelated individuals a likelihood ratio exceeds t with chance at most 1/t, however few
     the loci, so a bar of (number of pairs) / `FALSE_ALARM` covers all the pairs at once.
     """
-    first, second = _candidates(correlation, missed_structure)
+    background = _background(correlation) if missed_structure else np.zeros(len(q))
+    first, second = _candidates(correlation, background)
     log_odds = _log_odds(genotypes, q, allele_frequency, first, second)
     sure = log_odds > np.log(len(q) * (len(q) - 1) / 2 / FALSE_ALARM)
     first, second = first[sure], second[sure]
     values = correlation[first, second].astype(float)
+    shared = np.maximum(background[first], background[second])
     return pd.DataFrame(
         {
             "first": genotypes.ids[first],
             "second": genotypes.ids[second],
             "correlation": values,
-            "looks_like": _KINDS[np.searchsorted(_BOUNDS[1:], values)],
+            "looks_like": _KINDS[np.searchsorted(_BOUNDS[1:], (values - shared) / (1 - shared))],
             "log10_odds": log_odds[sure] / np.log(10),
         }
     )
 
 
-def _candidates(correlation: np.ndarray, missed_structure: bool) -> tuple[np.ndarray, np.ndarray]:
-    """The most correlated pairs, strongest first.
+def _background(correlation: np.ndarray) -> np.ndarray:
+    """(sample,): the likeness that comes of belonging to a population that the clusters missed.
 
-    Members of a missed population all correlate. Then a pair must also stand out from each
-    member's tenth closest individual, which only a very large family would reach.
+    It is the correlation with the tenth closest individual, which few families would reach.
     """
     size = len(correlation)
-    background = np.zeros(size, np.float32)
-    if missed_structure:
-        rank = min(_FAMILY, max(2, size // 4))
-        for rows in blocks(size, size):
-            background[rows] = np.partition(np.nan_to_num(correlation[rows]), -rank)[:, -rank]
-    bar = _BOUNDS[0] + (1 - _BOUNDS[0]) * background.clip(0, 0.5)
+    rank = min(_FAMILY, max(2, size // 4))
+    background = np.empty(size)
+    for rows in blocks(size, size):
+        background[rows] = np.partition(np.nan_to_num(correlation[rows]), -rank)[:, -rank]
+    return background.clip(0, 0.5)  # the cap keeps the members of a large clone in sight
+
+
+def _candidates(correlation: np.ndarray, background: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The pairs that stand out from both members' backgrounds, the most correlated first."""
+    size = len(correlation)
+    bar = _BOUNDS[0] + (1 - _BOUNDS[0]) * background
     cells = np.empty(0, np.intp)
     for rows in blocks(size, size):
         high = np.triu(correlation[rows] >= np.maximum(bar[rows, None], bar), rows.start + 1)

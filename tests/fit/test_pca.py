@@ -88,6 +88,7 @@ def test_clear_clusters_are_counted_and_found(loci, alleles, ploidy):
     assert popdask.pca(made.genotypes, k=2, components=1).clusters.nunique() == 2
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("loci", "alleles"), [(100, 2), (10, 10)])
 def test_one_population_is_seldom_split(loci, alleles):
     data = [populations(loci=loci, alleles=alleles, k=1, seed=s).genotypes for s in range(60)]

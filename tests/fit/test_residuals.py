@@ -153,6 +153,14 @@ def test_a_strongly_drifted_population_is_not_called_a_family():
     assert check_fit(made.genotypes, *merged(made)).relatives.empty
 
 
+def test_a_missed_population_does_not_raise_its_relatives_degree():
+    made = simulated(individuals=150, loci=6000, fst=0.3)
+    pooled = made.allele_frequency.mean(axis=1, keepdims=True)
+    relatives = check_fit(with_relatives(made), np.ones((150, 1)), pooled).relatives
+    assert relatives["correlation"].min() > 0.354
+    assert list(relatives["looks_like"]) == ["duplicate", "first-degree", "second-degree"]
+
+
 def test_empty_clusters_lone_individuals_and_untyped_ones():
     made = simulated()
     calls = made.genotypes.calls.copy()
