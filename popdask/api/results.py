@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from os import PathLike
+from os import PathLike, fspath
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +20,7 @@ from popdask.reducers.fit import Fit
 from popdask.reducers.verdict import Verdict, reach_verdict
 from popdask.settings.fields import sort_options
 from popdask.settings.results import ExportOptions, Selection
+from popdask.store.reading import Store
 
 __all__ = ["Results", "open"]
 
@@ -37,8 +38,8 @@ class Results:
     """
 
     def __init__(self, path: str | PathLike[str]) -> None:
-        self.analysis = Analysis(path)
-        self.store = self.analysis.store
+        self.store = Store(path)
+        self.analysis = Analysis(self.store, fspath(path))
         self.path = self.store.path
         self.plot = Plots(self.analysis)
         """The figures: `plot.bars()`, `plot.criteria()` and so on."""

@@ -76,10 +76,8 @@ def _priors(analysis: Analysis) -> Iterator[str]:
             f"coefficient had a normal prior with SD {settings.beta_prior_sd:g}."
         )
     if "linkage" in settings.model:
-        yield (
-            "The log10 rate of ancestry changes was uniform from "
-            f"{settings.log10_rate_min:g} to {settings.log10_rate_max:g}."
-        )
+        low, high = analysis.store.problems["linkage"].rate_bounds
+        yield f"The rate of ancestry changes was log-uniform from {low:g} to {high:g}."
     if settings.use_pop_info:
         yield (
             "Individuals of known origin were tested for migrant ancestry up to "

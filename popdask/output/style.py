@@ -41,9 +41,8 @@ def colours(k: int) -> list[str]:
     for cluster in range(k):
         turn, place = divmod(cluster, len(_PALETTE))
         blend = 0.0 if turn == 0 else 0.45 / (1 + (turn - 1) // 2 * 0.4)
-        found.append(
-            to_hex(tuple((1 - blend) * c + blend * (turn % 2) for c in to_rgb(_PALETTE[place])))
-        )  # type: ignore[arg-type]
+        red, green, blue = (1 - blend) * np.array(to_rgb(_PALETTE[place])) + blend * (turn % 2)
+        found.append(to_hex((red, green, blue)))
     return found
 
 

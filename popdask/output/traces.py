@@ -57,6 +57,8 @@ def traces(analysis: Analysis, options: PlotOptions, ax: Axes | None = None) -> 
         panel.set_xlabel("Sweeps after the burn-in" if thinning else "Draw")
         panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
     caption = f"Traces of {len(major)} of the {fit.size} chains of {fit.model} at K = {fit.k}."
+    if {"alpha", "fst"} & set(names):
+        caption += " Alpha and F may wander near zero without harm."
     if not major.all():
         caption += " Red chains are in a minor mode."
     return Drawing(figure, shown.to_dataframe(), caption)

@@ -27,10 +27,10 @@ Reduced = TypeVar("Reduced")
 class Analysis:
     """The finished chains of a store, as they stood when it was opened."""
 
-    def __init__(self, path: str | os.PathLike[str]) -> None:
-        self.name = os.fspath(path)
+    def __init__(self, store: Store, name: str | None = None) -> None:
+        self.name = name or os.fspath(store.path)
         """The store's path as the user spells it."""
-        self.store = store = Store(path)
+        self.store = store
         self.stored = {key: store.group(*key) for key in store.groups}
         """Every group by (model, K), unfinished chains included."""
         self.finished = {
@@ -139,7 +139,7 @@ class Analysis:
 
     def _one_population(self, model: str) -> float:
         """The mean log-likelihood above which clusters explain more than chance would."""
-        single = self.finished.get((model, 1), {})
+        single = self.finished.get((model, 1), xr.Dataset())
         if "penalised_likelihood" in single:
             mean = float(single["log_likelihood_mean"].mean())
             variance = float(single["log_likelihood_variance"].mean())

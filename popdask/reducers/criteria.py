@@ -16,11 +16,13 @@ TIE = 2.0
 """Log-likelihoods closer than this are equal, however small their Monte Carlo error."""
 DOMINANCE = 0.5
 """Puechmaille's threshold: a cluster counts if it has more than this share of some site."""
-COUNTS = {
-    "MedMeaK": ("median", "mean"),
-    "MaxMeaK": ("max", "mean"),
-    "MedMedK": ("median", "median"),
-    "MaxMedK": ("max", "median"),
+_CLEAR_DOMINANCE = 0.7
+"""At K = 2 with no structure every site is near one half, and noise alone makes a count of two."""
+COUNTS: dict[str, tuple[Callable[[np.ndarray], float], str]] = {
+    "MedMeaK": (np.median, "mean"),
+    "MaxMeaK": (np.max, "mean"),
+    "MedMedK": (np.median, "median"),
+    "MaxMedK": (np.max, "median"),
 }
 
 
@@ -45,17 +47,21 @@ class Choice:
     """The axis label under which it is drawn. Criteria that give the same share a panel."""
     decisive: bool = False
     """Whether the verdict may rest on it. It must be able to choose K = 1."""
+    tied: tuple[int, ...] = ()
+    """Larger K that do as well as `k`, within the noise."""
+    firm: bool = True
+    """Whether its answer is any reason to doubt K = 1."""
 
 
 def along_k(values: dict[int, float]) -> xr.DataArray:
     return xr.DataArray(np.array(list(values.values()), float), {"k": list(values)}, "k")
 
 
-def smallest_tied(values: xr.DataArray, error: xr.DataArray, tie: float = TIE) -> int:
-    """The smallest K within `tie`, or within two standard errors, of the highest value."""
+def tied_for_best(values: xr.DataArray, error: xr.DataArray, tie: float = TIE) -> list[int]:
+    """The K within `tie`, or within two standard errors, of the highest value. The first wins."""
     top = int(np.nanargmax(values.values))
     margin = np.maximum(tie, 2 * np.hypot(error.fillna(0), error.fillna(0)[top]))
-    return int(values["k"][(values >= values[top] - margin).values].min())
+    return sorted(values["k"].values[(values >= values[top] - margin).values].tolist())
 
 
 def delta_k(mean: xr.DataArray, sd: xr.DataArray) -> xr.DataArray:
@@ -67,16 +73,18 @@ def delta_k(mean: xr.DataArray, sd: xr.DataArray) -> xr.DataArray:
     return abs(above - 2 * mean + below) / sd.where(sd >= 1e-7)
 
 
-def dominant_clusters(q: xr.DataArray, sites: pd.Series, threshold: float) -> xr.Dataset:
-    """For each chain, how many clusters have a `mean`, or `median`, above `threshold` at a site."""
+def site_peaks(q: xr.DataArray, sites: pd.Series) -> xr.Dataset:
+    """For each chain and cluster, the highest `mean` and `median` ancestry at any site."""
     values = q.transpose("sample", "chain", "cluster").to_numpy()
-    by_site = pd.DataFrame(values.reshape(len(values), -1)).groupby(
-        sites[q["sample"].values].values
+    labels = sites[q["sample"].values].to_numpy()
+    by_site = pd.DataFrame(values.reshape(len(values), -1)).groupby(labels)
+    peaks = {name: by_site.agg(name).to_numpy().max(0) for name in ("mean", "median")}
+    return xr.Dataset(
+        {
+            name: (("chain", "cluster"), peak.reshape(values.shape[1:]))
+            for name, peak in peaks.items()
+        }
     )
-    highest = {
-        s: by_site.agg(s).max().to_numpy().reshape(values.shape[1:]) for s in ("mean", "median")
-    }
-    return xr.Dataset({s: ("chain", (top > threshold).sum(1)) for s, top in highest.items()})
 
 
 def best_solution_likelihood(fit: Fit) -> tuple[float, float]:
@@ -117,6 +125,7 @@ def penalised_likelihood(analysis: Analysis, model: str) -> list[Choice]:
         if points
         else "no likelihoods are stored"
     )
+    best = [] if why else tied_for_best(values, error)
     return [
         Choice(
             name="penalised_likelihood",
@@ -125,7 +134,8 @@ def penalised_likelihood(analysis: Analysis, model: str) -> list[Choice]:
             values=values,
             error=error,
             points=points,
-            k=None if why else smallest_tied(values, error),
+            k=best[0] if best else None,
+            tied=tuple(best[1:]),
             why=why,
             decisive=True,
         )
@@ -147,28 +157,38 @@ def evanno(analysis: Analysis, model: str) -> list[Choice]:
     else:
         why = ""
     k = int(values.idxmax()) if values.notnull().any() else None
-    return [Choice(name="delta_k", label="ΔK", panel="Evanno's ΔK", values=values, k=k, why=why)]
-
-
-def puechmaille(analysis: Analysis, model: str, threshold: float = DOMINANCE) -> list[Choice]:
-    sites = analysis.labels()
-    counts, why = {}, ""
-    if sites is None or sites.nunique() < 2:
-        why = "it needs two or more sampling sites"
-    else:
-        counts = {
-            f.k: dominant_clusters(f.chains["q"], sites, threshold) for f in analysis.fits(model)
-        }
-        why = "" if len(counts) > 1 else "it needs two or more K"
-    choices = []
-    for name, (over_chains, in_site) in COUNTS.items():
-        values = along_k(
-            {k: getattr(np, over_chains)(c[in_site].values) for k, c in counts.items()}
+    return [
+        Choice(
+            name="delta_k", label="ΔK", panel="Evanno's ΔK", values=values, k=k, why=why, firm=False
         )
-        k = None if why else max(1.0, float(values.max()))
-        panel = "Clusters that dominate a site"
-        choices.append(Choice(name=name, label=name, panel=panel, values=values, k=k, why=why))
-    return choices
+    ]
+
+
+def puechmaille(analysis: Analysis, model: str) -> list[Choice]:
+    sites = analysis.labels()
+    peaks, why = {}, "it needs two or more sampling sites"
+    if sites is not None and sites.nunique() > 1:
+        peaks = {fit.k: site_peaks(fit.chains["q"], sites) for fit in analysis.fits(model)}
+        why = "" if len(peaks) > 1 else "it needs two or more K"
+
+    def counts(name: str, threshold: float) -> xr.DataArray:
+        over_chains, in_site = COUNTS[name]
+        return along_k(
+            {k: over_chains((p[in_site].values > threshold).sum(1)) for k, p in peaks.items()}
+        )
+
+    return [
+        Choice(
+            name=name,
+            label=name,
+            panel="Clusters that dominate a site",
+            values=(values := counts(name, DOMINANCE)),
+            k=None if why else max(1.0, float(values.max())),
+            why=why,
+            firm=bool((counts(name, _CLEAR_DOMINANCE) > 1).any()),
+        )
+        for name in COUNTS
+    ]
 
 
 CRITERIA: list[Callable[[Analysis, str], list[Choice]]] = [

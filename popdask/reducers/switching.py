@@ -4,8 +4,9 @@ Matching each draw to its chain's mean sharpens that mean even when the draws ar
 relabelling is kept only if it passes two tests that noise fails:
 
 1. Labels fitted on half of the individuals also sharpen the other half.
-2. The chains explain the genotypes better than one population does. Under LOCPRIOR and POPS the
-   prior alone makes the two halves move together, so the first test is not enough.
+2. The chain, or the typical chain of its group, explains the genotypes better than one population
+   does. Under LOCPRIOR and POPS the prior alone makes the two halves move together, so the first
+   test is not enough.
 """
 
 from collections.abc import Iterator
@@ -48,13 +49,14 @@ def read_chains(group: xr.Dataset, one_population: float = -np.inf) -> xr.Datase
     if "q" not in group or group.sizes["draw"] < MIN_DRAWS or group.sizes["cluster"] == 1:
         return xr.Dataset({"q": q})
     shuffled = np.random.default_rng(0).permutation(group.sizes["sample"])
-    explains = np.median(group["log_likelihood_mean"]) > one_population
+    likelihood = group["log_likelihood_mean"].to_numpy()
+    explains = np.maximum(likelihood, np.median(likelihood)) > one_population
     stored, cured, gains = [], [], np.zeros((len(q), 2))
     for chain, draws in enumerate(_each_chain(group["q"])):
         unmoved = np.broadcast_to(np.arange(draws.shape[1]), draws.shape[:2])
         stored.append(_course(draws, unmoved, shuffled))
         order = unmoved
-        if explains and len(shuffled) >= 4:
+        if explains[chain] and len(shuffled) >= 4:
             order, gains[chain] = _relabel(draws, shuffled)
         cured.append(stored[-1] if order is unmoved else _course(draws, order, shuffled))
 
@@ -71,7 +73,7 @@ def read_chains(group: xr.Dataset, one_population: float = -np.inf) -> xr.Datase
             "q": q.copy(data=means),
             "switched": ("chain", switched),
             "noise": ("chain", [course.noise for course in courses]),
-            "order": (("chain", "draw", "cluster"), np.int8([c.order for c in courses])),
+            "order": (("chain", "draw", "cluster"), np.array([c.order for c in courses], "i1")),
             "watched": (("chain", "draw", "cluster", "series"), [c.watched for c in courses]),
         }
     )

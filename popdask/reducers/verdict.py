@@ -1,7 +1,7 @@
 """The conclusion in plain words."""
 
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
 
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.criteria import supported_k
@@ -55,11 +55,26 @@ class Verdict:
 
 
 def reach_verdict(analysis: Analysis) -> Verdict:
-    findings = tuple(finding for source in SOURCES for finding in source(analysis))
-    return Verdict(_conclusion(analysis), findings)
+    findings = tuple(
+        finding for source in SOURCES for finding in _merged(source(analysis), analysis.models)
+    )
+    return Verdict(_conclusion(analysis, findings), findings)
 
 
-def _conclusion(analysis: Analysis) -> str:
+def _merged(findings: Iterable[Finding], models: list[str]) -> Iterator[Finding]:
+    """Say once what is said alike, as `MODEL: ...`, of several models."""
+    alike: dict[Finding, list[str]] = {}
+    for finding in findings:
+        model, _, rest = finding.text.partition(": ")
+        if model in models:
+            alike.setdefault(replace(finding, text=rest), []).append(model)
+        else:
+            alike[finding] = []
+    for finding, names in alike.items():
+        yield replace(finding, text=f"{listed(names)}: {finding.text}") if names else finding
+
+
+def _conclusion(analysis: Analysis, findings: tuple[Finding, ...]) -> str:
     if not analysis.finished:
         return "No chain has finished yet."
     by_k: dict[int, list[str]] = {}
@@ -69,6 +84,8 @@ def _conclusion(analysis: Analysis) -> str:
     if not by_k:
         return "These results cannot say how many clusters there are."
     if list(by_k) == [1]:
+        if any(found.topic == "Fit" and found.level == "warning" for found in findings):
+            return "The criteria support a single cluster, but the residuals show some structure."
         return "There is no evidence of structure."
     if len(by_k) == 1:
         return f"The best supported number of clusters is K = {next(iter(by_k))}."

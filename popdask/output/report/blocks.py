@@ -118,8 +118,9 @@ class Picture(Block):
 
 def plot(analysis: Analysis, kind: str, **options: Any) -> Block:
     """A kind of plot, or the reason why these results cannot give it."""
+    options.setdefault("width", WIDTH)
     try:
-        return Picture(PLOTS[kind](analysis, PlotOptions(**{"width": WIDTH} | options), None))
+        return Picture(PLOTS[kind](analysis, PlotOptions(**options), None))
     except StoreError:
         raise
     except PopdaskError as error:

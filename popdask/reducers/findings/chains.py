@@ -7,6 +7,7 @@ from popdask.reducers.criteria import featured_k, supported_k
 from popdask.reducers.findings import Finding, Level, counted, places
 from popdask.reducers.fit import Fit
 from popdask.reducers.summary import converged, unsettled
+from popdask.settings.run import RunSettings
 
 CONVERGENCE = "Convergence"
 _LONGER = 4
@@ -24,9 +25,17 @@ def unfinished(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _matters(analysis: Analysis, fit: Fit) -> bool:
-    """Above the supported K, clusters with nothing to hold wander slowly and harm no result."""
+    """Whether a fit that has not converged puts the conclusion in doubt.
+
+    Above the supported K, clusters with nothing to hold wander slowly, and only the likelihood
+    counts: at the next K, on which the choice rests, and everywhere in a run below default length.
+    """
     best = supported_k(analysis, fit.model)
-    return best is None or fit.k <= best
+    if best is None or fit.k <= best:
+        return True
+    rival = fit.k == min(k for k in analysis.ks(fit.model) if k > best)
+    brief = (fit.group.attrs["sweeps"] or 0) < RunSettings.sweeps
+    return "log-likelihood" in unsettled(fit) and (rival or brief)
 
 
 def convergence(analysis: Analysis) -> Iterator[Finding]:
@@ -54,10 +63,10 @@ def convergence(analysis: Analysis) -> Iterator[Finding]:
     elif slow:
         text = (
             f"The chains converged up to the supported K. Above it they mix slowly "
-            f"({_places(slow)}), as is usual with surplus clusters; run them longer before "
-            "showing those K."
+            f"({_places(slow)}), as is usual with surplus clusters; run extend with "
+            "--unconverged before showing those K."
         )
-        yield Finding(CONVERGENCE, "note", text, _longer(analysis, slow))
+        yield Finding(CONVERGENCE, "note", text)
     elif judged := [fit for fit in fits if converged(fit)]:
         text = "The chains converged at every K."
         if max(fit.size for fit in judged) == 1:
@@ -93,5 +102,5 @@ def _places(fits: list[Fit]) -> str:
 def _longer(analysis: Analysis, fits: list[Fit]) -> str | None:
     if analysis.store.settings is None:
         return None
-    sweeps = max(_LONGER * max(fit.group.attrs["sweeps"] for fit in fits), 20_000)
+    sweeps = max(_LONGER * max(fit.group.attrs["sweeps"] for fit in fits), RunSettings.sweeps)
     return analysis.command("extend", "--unconverged", "--sweeps", sweeps)

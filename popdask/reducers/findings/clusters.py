@@ -28,21 +28,21 @@ def supported(analysis: Analysis) -> Iterator[Finding]:
                 f"{model}: no evidence of structure. By {lead.label}, K = {span(ks[1:])} "
                 f"{'does' if len(ks) == 2 else 'do'} no better than K = 1."
             )
-            if any(c.name == "delta_k" for c in others):
-                text += " ΔK can never choose K = 1, so its peak says nothing here."
-            if dissent := [c for c in others if c.k != 1 and c.name != "delta_k"]:
+            if idle := [c.label for c in others if c.k != 1 and not c.firm]:
+                text += f" Noise alone can lift {listed(idle)} above K = 1."
+            if dissent := [c for c in others if c.k != 1 and c.firm]:
                 text += f" However, {_views(dissent)}."
             yield Finding(TOPIC, "note", text)
         elif all(c.k == lead.k for c in others):
             verb = "agree on" if others else "prefers"
             text = f"{model}: {listed(c.label for c in (lead, *others))} {verb} K = {lead.k:g}."
-            yield Finding(TOPIC, "good", text)
+            yield Finding(TOPIC, "good", text + _ties(lead))
         else:
             text = (
                 f"{model}: the criteria disagree; {_views([lead, *others])}. Look at the bar plots "
                 "for each of these K, and report them all."
             )
-            yield Finding(TOPIC, "note", text)
+            yield Finding(TOPIC, "note", text + _ties(lead))
 
 
 def range_tried(analysis: Analysis) -> Iterator[Finding]:
@@ -63,6 +63,12 @@ def range_tried(analysis: Analysis) -> Iterator[Finding]:
         )
         smallest = max(analysis.ks(model)[0] for model in bottom)
         yield Finding(TOPIC, "warning", text, _more_k(analysis, 1, smallest - 1))
+
+
+def _ties(lead: Choice) -> str:
+    if not lead.tied:
+        return ""
+    return f" By {lead.label}, K = {span(lead.tied)} can do as well; the smaller K wins a tie."
 
 
 def _views(views: list[Choice]) -> str:

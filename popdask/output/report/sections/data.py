@@ -36,7 +36,7 @@ def overview(analysis: Analysis) -> Iterator[Block]:
     )
     yield Table(site_diversity(genotypes, sites), caption)
     if sites is not None:
-        yield plot(analysis, "fst", width=WIDTH * (0.6 if sites.nunique() <= 25 else 1))
+        yield plot(analysis, "fst", width=WIDTH * min(1, 0.36 + sites.nunique() / 70))
 
 
 def fit(analysis: Analysis) -> Iterator[Block]:
