@@ -1,7 +1,9 @@
 """From alleles as they are written to the indices that the models read."""
 
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 
 from popdask.data.genotypes import MISSING, Genotypes, blocks
 from popdask.data.limits import MAX_ALLELES, check_size
+from popdask.data.words import number
 from popdask.errors import InputError
 
 Names = Sequence[Any] | np.ndarray | pd.Index
@@ -46,15 +49,18 @@ def from_codes(
     samples: pd.DataFrame,
     locus_names: Names | None,
     source: dict[str, Any] | None,
+    offsets: np.ndarray | None = None,
 ) -> Genotypes:
-    """Genotypes from indices into one sorted list of alleles that all loci share.
+    """Genotypes from indices into sorted alleles, of which the unseen are dropped.
 
-    `codes` is overwritten, so that a large file is held only once.
+    All loci share `alleles` or, with `offsets`, each has its own stretch of them. `codes` is
+    overwritten, so that a large file is held only once.
     """
     where = (source or {}).get("file", "The genotypes")
     check_size(where, *codes.shape)
     names = numbered(codes.shape[1], locus_names)
-    loci, kept = renumber(codes, len(alleles))
+    size = len(alleles) if offsets is None else int(np.diff(offsets).max())
+    loci, kept = _renumber(codes, size)
     counts = np.bincount(loci, minlength=len(names))
     if counts.max(initial=0) > MAX_ALLELES:
         raise InputError(
@@ -62,16 +68,77 @@ def from_codes(
             f"is {MAX_ALLELES:,}. If that column is not a locus, remove it."
         )
     return Genotypes(
-        calls=codes.astype(index_type(counts.max(initial=0)), copy=False),
+        calls=np.ascontiguousarray(codes, index_type(counts.max(initial=0))),
         allele_offsets=np.concatenate([[0], np.cumsum(counts)]),
-        allele_names=alleles[kept],
+        allele_names=alleles[kept if offsets is None else offsets[loci] + kept],
         locus_names=names,
         samples=samples,
         source=source or {},
     )
 
 
-def renumber(
+def from_counts(
+    counts: np.ndarray,
+    ploidy: int,
+    samples: pd.DataFrame,
+    locus_names: Names | None,
+    source: dict[str, Any],
+    alleles: np.ndarray | None = None,
+) -> Genotypes:
+    """Genotypes from (sample, locus) int8 counts of each SNP's second allele; negative is missing.
+
+    `alleles` is (locus, 2) text, by default 0 and 1.
+    """
+    individuals, loci = counts.shape
+    check_size(source.get("file", "The genotypes"), individuals, loci, ploidy)
+    alleles = np.tile(["0", "1"], (loci, 1)) if alleles is None else alleles
+    seen = np.stack([counts.view(np.uint8).min(axis=0) < ploidy, counts.max(axis=0) > 0], axis=1)
+    swapped = alleles[:, 0] > alleles[:, 1]
+    # One row of copies for each kind of locus (plain, swapped, one allele only) and each count.
+    plain = np.arange(ploidy) >= ploidy - np.arange(ploidy + 1)[:, None]
+    table = np.full((3, ploidy + 2, ploidy), MISSING, np.int8)
+    table[:, 1:] = plain, plain[::-1], 0 * plain
+    starts = (np.where(seen.all(axis=1), swapped, 2) * (ploidy + 2) + 1).astype(np.int8)
+    calls = np.empty((individuals, loci, ploidy), np.int8)
+    for rows in blocks(individuals, loci):
+        places = np.maximum(counts[rows], MISSING) + starts
+        table.reshape(-1, ploidy).take(places, axis=0, out=calls[rows], mode="clip")
+    order = np.stack([swapped, ~swapped], axis=1).astype(int)
+    return Genotypes(
+        calls=calls,
+        allele_offsets=np.concatenate([[0], np.cumsum(seen.sum(axis=1))]),
+        allele_names=np.take_along_axis(alleles, order, 1)[np.take_along_axis(seen, order, 1)],
+        locus_names=numbered(loci, locus_names),
+        samples=samples,
+        source=source,
+    )
+
+
+def without_unseen_alleles(genotypes: Genotypes) -> Genotypes:
+    """Drop alleles that nobody carries, null alleles apart, as if the file had been smaller."""
+    calls, offsets, nulls = genotypes.calls.copy(), genotypes.allele_offsets, genotypes.null_alleles
+    loci, kept = _renumber(calls, int(np.diff(offsets).max()), also=nulls)
+    new_offsets = np.concatenate([[0], np.cumsum(np.bincount(loci, minlength=len(offsets) - 1))])
+    if nulls is not None:
+        places = np.flatnonzero(kept == nulls[loci])
+        nulls = nulls.copy()
+        nulls[loci[places]] = places - new_offsets[loci[places]]
+    return replace(
+        genotypes,
+        calls=calls,
+        allele_offsets=new_offsets,
+        allele_names=genotypes.allele_names[offsets[loci] + kept],
+        null_alleles=nulls,
+    )
+
+
+def sort_key(allele: str) -> tuple[float, str]:
+    """Numbers by value, then text."""
+    value = number(allele)
+    return (math.inf if math.isnan(value) else value, allele)
+
+
+def _renumber(
     codes: np.ndarray, size: int, also: np.ndarray | None = None
 ) -> tuple[np.ndarray, np.ndarray]:
     """Number each locus's codes 0, 1, ... in place, and return each allele's locus and old code.
@@ -86,7 +153,8 @@ def renumber(
             seen[np.arange(len(seen)), also[part] + 1] = True
         seen[:, 0] = False
         ranks = (np.cumsum(seen, axis=1) - 1).astype(codes.dtype)
-        codes[:, part] = ranks.ravel()[cells].reshape(len(codes), len(seen), -1)
+        if (seen[:, 2:] > seen[:, 1:-1]).any():
+            codes[:, part] = ranks.take(cells).reshape(len(codes), len(seen), -1)
         locus, code = np.nonzero(seen)
         loci.append(locus + part.start)
         kept.append(code - 1)

@@ -104,6 +104,18 @@ class Genotypes:
             counts[first:last] = np.bincount(alleles[calls != MISSING], minlength=last - first)
         return counts
 
+    def untyped(self) -> np.ndarray:
+        """(sample, locus) bool: every copy is missing. Padding for a lower ploidy is not that."""
+        untyped = self.calls[..., 0] == MISSING
+        for copy in range(1, self.ploidy):
+            untyped &= self.calls[..., copy] == MISSING
+        return untyped
+
+    def noting(self, **entries: list[Any]) -> "Genotypes":
+        """With these entries added to the lists of the same names in `source`."""
+        longer = {name: [*self.source.get(name, ()), *new] for name, new in entries.items()}
+        return replace(self, source=self.source | longer)
+
     def _distances_between(self, kept: np.ndarray) -> np.ndarray | None:
         if self.map_distances is None:
             return None

@@ -9,6 +9,10 @@ MAX_ALLELES = 2_000
 """At one locus."""
 MAX_COPIES = 4_000_000_000
 """Individuals x loci x ploidy: the bytes that the genotypes alone take in memory."""
+MAX_LINE = 500_000_000
+"""Characters in one line of a text file."""
+MAX_WORKBOOK_BYTES = 1_000_000_000
+"""A workbook's size once unpacked."""
 
 
 def check_size(where: object, individuals: int, loci: int, ploidy: int) -> None:

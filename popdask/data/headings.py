@@ -1,0 +1,58 @@
+"""What the usual column headings mean."""
+
+import re
+from collections.abc import Iterable
+
+IDS = (
+    "id", "iid", "sampleid", "individualid", "indid", "sample", "samplename", "individual", "ind",
+    "indiv", "indv", "label", "name", "specimen", "specimenid", "isolate", "accession", "samples",
+    "individuals", "inds", "ids", "names", "indnames", "sampleno", "animal", "animalid",
+)  # fmt: skip
+POPULATIONS = ("population", "pop", "popid", "populationid", "popname", "popdata", "pops")
+SITES = (
+    "location", "locdata", *POPULATIONS, "site", "locality", "sitename", "siteid", "sitecode",
+    "samplingsite", "samplinglocation", "popcode", "colony", "deme",
+)  # fmt: skip
+LONGITUDES = ("longitude", "long", "lon", "lng", "decimallongitude")
+LATITUDES = ("latitude", "lat", "decimallatitude")
+EASTINGS = ("x", "easting", "utmx", "utme", "xcoord", "coordx")
+NORTHINGS = ("y", "northing", "utmy", "utmn", "ycoord", "coordy")
+MARKERS = ("marker", "locus", "markername", "locusname")
+
+_OTHERS = (
+    "fid", "pat", "mat", "sex", "phenotype", "flag", "popflag", "year", "month", "day", "date",
+    "age", "region", "group", "cluster", "species", "family", "plot", "elevation", "altitude",
+    "depth", "weight", "mass", "length", "height", "ploidy", "plate", "well", "cohort", "habitat",
+    "country", "notes", "comment", "comments", "mother", "father", "parent", "dam", "sire", "no",
+    "number", "index", "row", "code", "subpop", "strata", "stage", "generation", "zone", "extra",
+)  # fmt: skip
+_KNOWN = {*IDS, *SITES, *LONGITUDES, *LATITUDES, *EASTINGS, *NORTHINGS, *_OTHERS}
+_STANDARD = {"popflag": "flag", "locdata": "location"} | {
+    name: name for name in ("population", "location", "site", "flag", "x", "y", "latitude", "longitude")
+}  # fmt: skip
+
+
+def fold(name: str) -> str:
+    """A heading without its letter case, spaces and punctuation."""
+    return re.sub(r"[\W_]+", "", name.casefold())
+
+
+def key(name: str) -> str:
+    """Folded, and without a unit in brackets: `Latitude (°N)` is `latitude`."""
+    return fold(re.sub(r"\s*[(\[].*[)\]]$", "", name))
+
+
+def find(columns: Iterable[str], names: Iterable[str]) -> list[str]:
+    """The columns that bear one of these names, in the order of the names."""
+    keys = [(key(column), column) for column in columns]
+    return [column for name in names for found, column in keys if found == name]
+
+
+def describes_samples(name: str) -> bool:
+    """Whether a heading is a usual one for something other than a locus."""
+    return key(name) in _KNOWN or bool(re.search(r"[a-z_ .]ID$|[_ .]id$", name))
+
+
+def standard(name: str) -> str:
+    """One spelling for the headings that popdask itself looks for."""
+    return _STANDARD.get(fold(name), name)

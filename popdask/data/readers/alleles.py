@@ -1,0 +1,200 @@
+"""The last step of every text reader: from cells of alleles to genotypes."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from popdask.data.cells import Cells, translate
+from popdask.data.encoding import from_codes, from_counts, index_type, sort_key
+from popdask.data.genotypes import MISSING, Genotypes
+from popdask.data.limits import MAX_PLOIDY
+from popdask.data.missing import find_missing
+from popdask.data.words import Kind, alleles_in, kind_of, number, spelled
+from popdask.errors import InputError
+from popdask.settings.reading import ReadOptions
+
+# A part-repeat, as forensic laboratories write it: 9.3.
+_MICROVARIANT = re.compile(r"([3-9]|[1-4][0-9])\.[123]")
+
+
+def main_kind(words: Counter[str]) -> Kind:
+    """How most of these cells write their alleles."""
+    kinds: Counter[Kind] = Counter()
+    for word, count in words.items():
+        kinds[kind_of(word)] += count
+    # Where a homozygote is written once, cells with two alleles can be the minority.
+    if 4 * kinds[Kind.GENOTYPE] > kinds[Kind.WHOLE] + kinds[Kind.BASE]:
+        return Kind.GENOTYPE
+    return Kind.BASE if kinds[Kind.BASE] > kinds[Kind.WHOLE] else Kind.WHOLE
+
+
+def fits(word: str, kind: Kind) -> bool:
+    """Whether a word can stand among genotypes of this kind, as an allele or as missing."""
+    found = kind_of(word)
+    if kind is Kind.GENOTYPE:
+        return found <= Kind.GENOTYPE
+    if kind is Kind.BASE and found is Kind.WHOLE:
+        return number(word) <= 0
+    return found in (kind, Kind.GAP) or bool(kind is Kind.WHOLE and _MICROVARIANT.fullmatch(word))
+
+
+def check_words(cells: Cells, kind: Kind, names: Sequence[str], options: ReadOptions) -> Cells:
+    """Refuse a cell that is no allele, and give each allele one spelling."""
+    each = cells.codes.shape[1] // len(names)
+
+    def explain(word: str, column: int) -> str:
+        wanted = "A, C, G or T" if kind is Kind.BASE else "a whole number"
+        return (
+            f"{word!r}, at locus {names[column // each]}, is not an allele. Write {wanted}, or "
+            "-9 if it is missing; --missing can name another code for that."
+        )
+
+    cells.refuse([not (fits(w, kind) or w in options.missing) for w in cells.words], explain)
+    if kind is not Kind.GENOTYPE:
+        return cells
+    parts = [[word] if word in options.missing else alleles_in(word) for word in cells.words]
+    return cells.expand(parts)
+
+
+def to_genotypes(
+    cells: Cells,
+    samples: pd.DataFrame,
+    names: Sequence[str] | None,
+    options: ReadOptions,
+    source: dict[str, Any],
+    zero_missing: bool | None = None,
+    alleles: Collection[str] = (),
+) -> Genotypes:
+    """Genotypes from cells of shape (sample, locus, copy). See `find_missing` for the last two."""
+    cells = replace(cells, words=[spelled(word) for word in cells.words])
+    missing = find_missing(cells, options.missing, zero_missing, alleles)
+    seen = sorted(set(cells.words) - missing.codes, key=sort_key)
+    if not seen:
+        raise InputError.at(cells.path, None, "every genotype is missing. Check the file.")
+    places = {word: place for place, word in enumerate(seen)}
+    table = np.array([places.get(w, MISSING) for w in cells.words], index_type(len(seen)))
+    source = source | {
+        "file": str(cells.path),
+        "missing_codes": sorted(code or "blank" for code in missing.codes),
+        "notes": [*source.get("notes", ()), *missing.notes],
+        "questions": [*source.get("questions", ()), *missing.questions],
+    }
+    return from_codes(translate(cells.codes, table), np.array(seen), samples, names, source)
+
+
+def unpack(cells: Cells, digits: np.ndarray | int, ploidy: np.ndarray | int) -> Cells:
+    """Cut cells such as 144146 into alleles. `digits` and `ploidy` may differ by locus.
+
+    A spreadsheet drops the zeros in front, so a short cell is padded with them again.
+    """
+    loci = cells.codes.shape[1]
+    forms = np.stack([np.broadcast_to(digits, loci), np.broadcast_to(ploidy, loci)], axis=1)
+    distinct, form = np.unique(forms, axis=0, return_inverse=True)
+    parts = [
+        [word.zfill(size * copies)[at * size :][:size] for at in range(copies)]
+        if word.isdecimal()
+        else [word] * copies
+        for size, copies in distinct.tolist()
+        for word in cells.words
+    ]
+    offsets = (form.ravel() * len(cells.words)).astype(index_type(len(parts)))
+    return replace(cells, codes=cells.codes + offsets).expand(parts)
+
+
+def widths(cells: Cells) -> np.ndarray:
+    """(locus,): the most digits in a cell that is not missing."""
+    return cells.lookup(lambda w: min(len(w), 99) * (w.isdecimal() and number(w) > 0), np.int8).max(
+        0
+    )
+
+
+def lost_their_zeros(words: Collection[str]) -> bool:
+    """Whether three-digit cells all look like 0102 saved as 102, and not like one allele."""
+    typed = [word for word in words if number(word) > 0]
+    return len(typed) > 2 and all(re.fullmatch("[1-9]0[1-9]", word) for word in typed)
+
+
+def one_value_each(
+    cells: Cells,
+    samples: pd.DataFrame,
+    names: Sequence[str],
+    options: ReadOptions,
+    source: dict[str, Any],
+    alleles: Collection[str] = (),
+) -> Genotypes:
+    """One number for each individual and locus: an allele, a packed genotype, or a count."""
+    typed = [w for w in cells.words if number(w) >= 0 and w not in options.missing]
+    values = {number(word) for word in typed}
+    single = options.haploid or options.dominant or options.ploidy == 1
+    if options.allele_counts or (not single and 2 in values and 0 in values <= {0, 1, 2, 9}):
+        return _counts(cells, samples, names, options, source)
+    if not single and (packing := _packing(cells, typed, options.ploidy)):
+        source = source | {"layout": f"{source['layout']}, {packing[0]} digits for each allele"}
+        limit = packing[0] * packing[1]
+        cells.refuse(
+            [word.isdecimal() and len(word) > limit for word in cells.words],
+            lambda word, j: f"{word}, at locus {names[j]}, has over {limit} digits. Mend it.",
+        )
+        return to_genotypes(unpack(cells, *packing), samples, names, options, source, True)
+    cells = replace(cells, codes=cells.codes[..., None])
+    return to_genotypes(cells, samples, names, options, source, alleles=alleles)
+
+
+def _packing(cells: Cells, typed: list[str], ploidy: int | None) -> tuple[int, int] | None:
+    """The digits of each allele and the ploidy, if cells hold whole genotypes."""
+    lengths = sorted(len(word) for word in typed if word.isdecimal() and number(word) > 0)
+    if not lengths:
+        return None
+    usual = lengths[3 * len(lengths) // 4]
+    if ploidy:
+        return (-(-usual // ploidy), ploidy) if usual >= ploidy else None
+    if 4 <= usual <= 6:
+        return (usual + 1) // 2, 2
+    two_digits = len(typed) > 2 and all(re.fullmatch("[1-4]{2}|0+", word) for word in typed)
+    if usual > 6 or two_digits or lost_their_zeros(typed):
+        raise InputError.at(
+            cells.path,
+            None,
+            f"cells such as {max(typed)} may hold one allele or a whole genotype. Give --ploidy.",
+        )
+    return None
+
+
+def _counts(
+    cells: Cells,
+    samples: pd.DataFrame,
+    names: Sequence[str],
+    options: ReadOptions,
+    source: dict[str, Any],
+) -> Genotypes:
+    ploidy = min(options.ploidy or 2, MAX_PLOIDY)
+    codes = {spelled(code) for code in options.missing} or ({"9"} if ploidy < 9 else set())
+    gaps = {w for w in cells.words if not number(w) >= 0 or spelled(w) in codes}
+    cells.refuse(
+        [word not in gaps and number(word) not in range(ploidy + 1) for word in cells.words],
+        lambda word, j: (
+            f"{word}, at locus {names[j]}, is no count of 0 to {ploidy} copies. "
+            "Mend it, or give --ploidy or --missing."
+        ),
+    )
+    counts = cells.lookup(lambda word: MISSING if word in gaps else number(word), np.int8)
+    # Were 1 an allele and not a heterozygote, it would be nearly fixed at some loci.
+    mostly_ones = (counts == 1).sum(axis=0) > 0.8 * (counts >= 0).sum(axis=0)
+    if not options.allele_counts and (len(names) < 10 or mostly_ones.mean() > 0.05):
+        raise InputError.at(
+            cells.path,
+            None,
+            "the values 0, 1 and 2 may count the copies of a SNP allele, or name alleles. Give "
+            "--allele-counts, or else --haploid or --dominant (with --missing 0 if 0 is missing).",
+        )
+    source = source | {
+        "file": str(cells.path),
+        "layout": f"{source['layout']}, which counts the copies of one allele",
+        "missing_codes": sorted(word or "blank" for word in gaps),
+    }
+    return from_counts(counts, ploidy, samples, names, source)

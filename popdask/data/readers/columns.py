@@ -1,0 +1,131 @@
+"""Genotypes from rows whose layout is known. STRUCTURE files and plain tables both end here."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from popdask.data.cells import Cells
+from popdask.data.encoding import numbered, sample_table
+from popdask.data.genotypes import Genotypes
+from popdask.data.limits import check_size
+from popdask.data.readers import layout
+from popdask.data.readers.alleles import check_words, one_value_each, to_genotypes
+from popdask.data.readers.rows import Parts
+from popdask.data.tables import tidy
+from popdask.data.words import Kind, number
+from popdask.errors import some
+from popdask.settings.reading import ReadOptions
+
+
+@dataclass(frozen=True, kw_only=True)
+class Layout:
+    """Where a grid keeps its IDs, other columns and alleles."""
+
+    labels: list[str] | None
+    """One for each row of the body."""
+    others: dict[str, int]
+    """The columns that describe individuals, by name."""
+    alleles: np.ndarray
+    """The columns of genotypes."""
+    names: Sequence[str] | None
+    rows_each: int = 1
+    columns_each: int = 1
+
+    @property
+    def num_loci(self) -> int:
+        return len(self.alleles) // self.columns_each
+
+    def describe(self) -> str:
+        rows = "one row" if self.rows_each == 1 else f"{self.rows_each} rows"
+        columns = "one column" if self.columns_each == 1 else f"{self.columns_each} columns"
+        leading = ["ID"] * (self.labels is not None) + list(self.others)
+        return (
+            f"columns before the loci: {some(leading, 12) or 'none'}; {rows} for each individual; "
+            f"{columns} for each locus"
+        )
+
+
+def copies_stated(options: ReadOptions) -> int | None:
+    """How many values the file has for an individual and locus, if the options tell."""
+    if options.allele_counts:
+        return 1
+    return None if options.dominant or options.unknown_dosage else options.ploidy
+
+
+def read_columns(
+    parts: Parts,
+    found: Layout,
+    options: ReadOptions,
+    source: dict[str, Any],
+    zero_missing: bool | None = None,
+    alleles: Collection[str] = (),
+) -> Genotypes:
+    """Read the body. See `find_missing` for the last two arguments."""
+    grid, each = parts.grid, found.rows_each
+    layout.check_runs(grid, parts.body, found.labels, each)
+    individuals, loci = len(parts.body) // each, found.num_loci
+    check_size(grid.path, individuals, loci, each * found.columns_each)
+    if found.labels and each * found.columns_each == 1 and parts.kind is not Kind.GENOTYPE:
+        _refuse_scattered_rows(parts, found.labels)
+    names = numbered(loci, found.names).tolist()
+    samples = _samples(parts, found)
+    source = source | {"layout": found.describe(), "has_ids": found.labels is not None}
+    cells = Cells.gather(grid.path, parts.body, found.alleles)
+    if parts.kind is not Kind.GENOTYPE:
+        _refuse_shifted_rows(parts, cells)
+    cells = check_words(cells, parts.kind, names, options)
+    if cells.codes.size == individuals * loci and parts.kind is Kind.WHOLE:
+        return one_value_each(cells, samples, names, options, source, alleles)
+    by_locus = cells.codes.reshape(individuals, each, loci, -1)
+    codes = by_locus[:, 0] if each == 1 else np.concatenate(list(by_locus.swapaxes(0, 1)), axis=2)
+    cells = replace(cells, codes=codes)
+    if parts.kind is Kind.GENOTYPE and zero_missing is None and _written_as_in_vcf(cells):
+        zero_missing = False
+    return to_genotypes(cells, samples, names, options, source, zero_missing, alleles)
+
+
+def _written_as_in_vcf(cells: Cells) -> bool:
+    return "." in cells.words and all(
+        number(word) < 10 or word in (".", "") for word in cells.words
+    )
+
+
+def _samples(parts: Parts, found: Layout) -> pd.DataFrame:
+    step = found.rows_each
+    others = pd.DataFrame({name: parts.column(j)[::step] for name, j in found.others.items()})
+    tidied = tidy(others, parts.grid.separator)
+    if "population" in others and parts.grid.separator is None:
+        tidied["population"] = others["population"]  # STRUCTURE has no NA, so it is a name
+    ids = found.labels[::step] if found.labels else None
+    return sample_table(len(parts.body) // step, ids, tidied)
+
+
+def _refuse_scattered_rows(parts: Parts, labels: list[str]) -> None:
+    half = len(labels) // 2
+    if half > 1 and len(set(labels)) == half and all(labels.count(x) == 2 for x in labels[:20]):
+        again = labels.index(labels[0], 1)
+        raise parts.grid.error(
+            parts.body[again],
+            f"{labels[0]} is here again, and every ID appears twice. Sort the rows by ID, so that "
+            "the two rows of each individual stand together.",
+        )
+
+
+def _refuse_shifted_rows(parts: Parts, cells: Cells) -> None:
+    """In a spreadsheet, a deleted or an extra cell shows only as blanks at the ends of rows."""
+    if "" not in cells.words or cells.codes.shape[1] < 2:
+        return
+    blank = cells.codes == cells.words.index("")
+    if blank[:, :-1].any() or blank[:, -1].all():
+        return
+    if any(word and not number(word) >= 0 for word in cells.words):
+        most = 2 * blank[:, -1].sum() > len(blank)
+        raise parts.grid.error(
+            parts.body[int((blank[:, -1] != most).argmax())],
+            "this row has one value more than the others. Remove it."
+            if most
+            else "this row is one value short. Restore it, writing the missing code if need be.",
+        )
