@@ -2,7 +2,7 @@
 
 import json
 from dataclasses import asdict
-from os import PathLike, fspath
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
@@ -39,7 +39,7 @@ class Results:
 
     def __init__(self, path: str | PathLike[str]) -> None:
         self.store = Store(path)
-        self.analysis = Analysis(self.store, fspath(path))
+        self.analysis = Analysis(self.store)
         self.path = self.store.path
         self.plot = Plots(self.analysis)
         """The figures: `plot.bars()`, `plot.criteria()` and so on."""

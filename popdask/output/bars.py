@@ -145,8 +145,9 @@ class _Labels:
             steps = (np.arange(len(self.shown)) + 0.5) * self.size * 1.1 * self.unit
             slack = max(0, edges[-1] - steps[-1] - steps[0])
             self.places = np.clip(isotonic_regression(self.centres - steps).x, 0, slack) + steps
-        self.moved = bool((abs(self.places - self.centres) > self.unit).any())
-        self.gap = 11 if self.moved else 5
+        shift = abs(self.places - self.centres).max() / self.unit
+        self.moved = shift > 1
+        self.gap = min(10 + shift / 4, 30) if self.moved else 5
         self.depth = self.gap + 2 + self.size * (1.0 if self.level else lengths.max())
         """In points."""
 
@@ -167,8 +168,8 @@ class _Labels:
         for index, centre, place in zip(self.shown, self.centres, self.places, strict=True):
             if self.moved:
                 axes.annotate(
-                    "", (centre, 0), (place, 0), xycoords=below(2.5), textcoords=below(9.5),
-                    arrowprops=_LEADER, annotation_clip=False,
+                    "", (centre, 0), (place, 0), xycoords=below(2.5), annotation_clip=False,
+                    textcoords=below(self.gap - 1.5), arrowprops=_LEADER,
                 ).set_in_layout(False)  # fmt: skip
             axes.text(
                 place, 0, self.names[index], transform=below(self.gap), size=self.size, ha="center",

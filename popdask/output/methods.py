@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import popdask
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.convergence import MAX_RHAT, MIN_ESS
+from popdask.reducers.convergence import TARGETS
 from popdask.reducers.criteria import DOMINANCE, TIE, choices, leading_choice
 from popdask.reducers.findings import counted, listed, places, span
 from popdask.reducers.summary import converged
@@ -149,7 +149,7 @@ def _alignment(analysis: Analysis) -> Iterator[str]:
         outcome = f"the chains had not converged for {places(slow)}" if slow else "all K passed"
         yield (
             f"Convergence of {listed(judged)} was judged within that mode by split R-hat and "
-            f"effective sample size (targets {MAX_RHAT} and {MIN_ESS}); {outcome}."
+            f"effective sample size, aiming at {TARGETS}; {outcome}."
         )
 
 

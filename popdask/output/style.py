@@ -2,7 +2,8 @@
 
 import io
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import cache, wraps
 from os import PathLike
@@ -13,6 +14,7 @@ import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
@@ -40,7 +42,7 @@ def colours(k: int) -> list[str]:
     found = []
     for cluster in range(k):
         turn, place = divmod(cluster, len(_PALETTE))
-        blend = 0.0 if turn == 0 else 0.45 / (1 + (turn - 1) // 2 * 0.4)
+        blend = 0.0 if turn == 0 else (0.5, 0.68)[turn % 2] / (1 + (turn - 1) // 2 * 0.5)
         red, green, blue = (1 - blend) * np.array(to_rgb(_PALETTE[place])) + blend * (turn % 2)
         found.append(to_hex((red, green, blue)))
     return found
@@ -159,22 +161,24 @@ def save(figure: Figure, path: str | PathLike[str], dpi: int, overwrite: bool = 
     kind = figure_format(path)
     if kind == "png" and np.prod(figure.get_size_inches() * dpi) > _MAX_PIXELS:
         raise SettingError("That PNG would be too large. Lower --dpi, or save a PDF.")
-    with new_file(path, overwrite) as draft:
-        if kind == "svg":
-            draft.write_text(svg_text(figure), encoding="utf-8")
-        else:
-            figure.savefig(draft, format=kind, dpi=dpi)
+    with new_file(path, overwrite) as draft, _any_letters() if kind == "svg" else nullcontext():
+        figure.savefig(draft, format=kind, dpi=dpi)
 
 
+@styled
 def svg_text(figure: Figure) -> str:
+    """A figure that is needed no further, as SVG. It is drawn once, where `savefig` draws twice."""
     text = io.StringIO()
-    with warnings.catch_warnings():
-        # Text stays text in an SVG, so the viewer's fonts supply the letters that ours lack.
-        warnings.filterwarnings("ignore", "Glyph .* missing from")
-        figure.savefig(
-            text,
-            format="svg",
-            dpi=200,
-            metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")),
-        )
+    figure.set_dpi(200)
+    with _any_letters():
+        anonymous = dict.fromkeys(("Date", "Creator", "Format", "Type"))
+        FigureCanvasSVG(figure).print_svg(text, metadata=anonymous)
     return text.getvalue()
+
+
+@contextmanager
+def _any_letters() -> Iterator[None]:
+    """Text stays text in an SVG, so the viewer's fonts supply the letters that ours lack."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing from")
+        yield

@@ -56,7 +56,8 @@ def traces(analysis: Analysis, options: PlotOptions, ax: Axes | None = None) -> 
         panel.set_title(_TRACED[name] + (" (mean of clusters)" if averaged else ""))
         panel.set_xlabel("Sweeps after the burn-in" if thinning else "Draw")
         panel.xaxis.set_major_locator(MaxNLocator(4, integer=True))
-    caption = f"Traces of {len(major)} of the {fit.size} chains of {fit.model} at K = {fit.k}."
+    which = f"{len(major)} of the {fit.size}" if len(major) < fit.size else "the"
+    caption = f"Traces of {which} chains of {fit.model} at K = {fit.k}."
     if {"alpha", "fst"} & set(names):
         caption += " Alpha and F may wander near zero without harm."
     if not major.all():

@@ -1,7 +1,5 @@
 """A whole store, reduced on demand, with clusters numbered alike across K and across models."""
 
-import os
-import shlex
 from collections.abc import Callable
 from functools import cached_property, wraps
 from typing import Any, TypeVar
@@ -14,11 +12,12 @@ from popdask.data.samples import find_column, location_column
 from popdask.errors import SettingError, StoreError, some, suggest
 from popdask.reducers.fit import Fit, finished_chains
 from popdask.reducers.frequencies import one_population_likelihood
+from popdask.store.files import command
 from popdask.store.reading import Store
 
 NO_SITE = "(none)"
-_SMALLER_K_WEIGHT = 0.25
-"""Matching the other model at the same K counts for more than continuing one's own smaller K."""
+_SMALLER_K_WEIGHT = 0.05
+"""A model matches the first at the same K; its own smaller K decides where that one is flat."""
 _STRUCTURE_MARGIN = 2.0
 
 Reduced = TypeVar("Reduced")
@@ -27,9 +26,7 @@ Reduced = TypeVar("Reduced")
 class Analysis:
     """The finished chains of a store, as they stood when it was opened."""
 
-    def __init__(self, store: Store, name: str | None = None) -> None:
-        self.name = name or os.fspath(store.path)
-        """The store's path as the user spells it."""
+    def __init__(self, store: Store) -> None:
         self.store = store
         self.stored = {key: store.group(*key) for key in store.groups}
         """Every group by (model, K), unfinished chains included."""
@@ -71,7 +68,7 @@ class Analysis:
 
     def command(self, verb: str, *arguments: object) -> str:
         """A popdask command on this store, quoted for a shell."""
-        return shlex.join(["popdask", verb, self.name, *map(str, arguments)])
+        return " ".join([command(verb, self.store.path), *map(str, arguments)])
 
     def require_chains(self) -> None:
         if not self.finished:

@@ -18,6 +18,13 @@ MIN_ESS_PER_CHAIN = 20
 _SAME_Q = 0.02
 """Half-chains whose means have a smaller SD agree for every purpose, whatever their R-hat."""
 _LEAST_SETTLED = 3
+_WORST_OF_MANY = 2
+"""The worst of many series looks worse than it is, and is given this much more room."""
+TARGETS = (
+    f"an R-hat of at most {MAX_RHAT} and {MIN_ESS} effective samples, or "
+    f"{1 + (MAX_RHAT - 1) * _WORST_OF_MANY:.1f} and {MIN_ESS // _WORST_OF_MANY} for the least "
+    "settled entries of Q"
+)
 
 
 def assess(series: Mapping[str, xr.DataArray]) -> xr.Dataset:
@@ -67,5 +74,7 @@ def _judge(values: np.ndarray) -> tuple[float, float, bool]:
     # Few stored draws cap the effective size, however long the chains were.
     needed = min(MIN_ESS, MIN_ESS_PER_CHAIN * chains, chains * draws / 3)
     allowed = max(MAX_RHAT, np.sqrt(1 + 8 / draws))
+    if many:
+        needed, allowed = needed / _WORST_OF_MANY, 1 + (allowed - 1) * _WORST_OF_MANY
     settled = (rhat <= allowed and ess >= needed) or (many and spread.max() < _SAME_Q)
     return float(rhat), float(ess), bool(settled)

@@ -14,6 +14,8 @@ from popdask.reducers.switching import MIN_DRAWS
 
 TIE = 2.0
 """Log-likelihoods closer than this are equal, however small their Monte Carlo error."""
+_OWN_SPREAD = 4
+"""A mode of fewer chains borrows the spread within all modes."""
 DOMINANCE = 0.5
 """Puechmaille's threshold: a cluster counts if it has more than this share of some site."""
 _CLEAR_DOMINANCE = 0.7
@@ -58,10 +60,15 @@ def along_k(values: dict[int, float]) -> xr.DataArray:
 
 
 def tied_for_best(values: xr.DataArray, error: xr.DataArray, tie: float = TIE) -> list[int]:
-    """The K within `tie`, or within two standard errors, of the highest value. The first wins."""
-    top = int(np.nanargmax(values.values))
-    margin = np.maximum(tie, 2 * np.hypot(error.fillna(0), error.fillna(0)[top]))
-    return sorted(values["k"].values[(values >= values[top] - margin).values].tolist())
+    """The K that no other beats by more than `tie` and by more than two standard errors.
+
+    A vast error must not decide: so each K is held against every other, not only the highest,
+    and its own error counts for no more than its rival's.
+    """
+    value, spread = values.to_numpy(), error.fillna(0).to_numpy()
+    margin = np.maximum(tie, 2 * np.hypot(spread, np.minimum.outer(spread, spread)))
+    beaten = (value - value[:, None] > margin).any(1) | np.isnan(value)
+    return sorted(values["k"].values[~beaten].tolist())
 
 
 def delta_k(mean: xr.DataArray, sd: xr.DataArray) -> xr.DataArray:
@@ -103,7 +110,10 @@ def best_solution_likelihood(fit: Fit) -> tuple[float, float]:
         sd = np.sqrt((variance + variance**2 / 2) / effective)
     else:
         sd = np.std(modes, ddof=1) if fit.size > 1 else 0.0
-    estimates = [(float(values.mean()), float(sd / np.sqrt(len(values)))) for values in modes]
+    estimates = [
+        (float(v.mean()), float((v.std(ddof=1) if len(v) >= _OWN_SPREAD else sd) / np.sqrt(len(v))))
+        for v in modes
+    ]
     return max(estimates, key=lambda estimate: estimate[0] - 2 * estimate[1])
 
 

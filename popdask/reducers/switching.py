@@ -20,6 +20,7 @@ from popdask.reducers.alignment import assign
 MIN_DRAWS = 8
 """With fewer stored draws nothing can be said of a chain's course."""
 BLOCK_BYTES = 2**28
+TRACE = np.float32(1e-12)
 _WATCHED = 32
 _ROUNDS = 6
 _HELD_OUT_SHARE = 0.3
@@ -84,22 +85,20 @@ def _each_chain(q: xr.DataArray) -> Iterator[np.ndarray]:
     step = max(1, BLOCK_BYTES // (q.nbytes // len(q)))
     for start in range(0, len(q), step):
         for draws in q.variable[start : start + step].to_numpy():
-            yield np.ascontiguousarray(draws.transpose(0, 2, 1))
+            # A small alpha gives denormal numbers, on which arithmetic is very slow.
+            yield np.maximum(draws.transpose(0, 2, 1), TRACE, order="C")
 
 
 def _mean(draws: np.ndarray, order: np.ndarray) -> np.ndarray:
-    """The mean (cluster, sample) of the draws under `order`, as one matrix product."""
-    count, k, samples = draws.shape
-    chosen = np.zeros((k, count, k), draws.dtype)
-    chosen[np.arange(k), np.arange(count)[:, None], order] = 1 / count
-    return chosen.reshape(k, -1) @ draws.reshape(-1, samples)
+    """The mean (cluster, sample) of the draws under `order`."""
+    return draws[np.arange(len(draws))[:, None], order].mean(0)
 
 
 def _match(draws: np.ndarray, mean: np.ndarray) -> np.ndarray:
     # Centred, to follow who belongs to a cluster and not how large it happens to be.
     contrast = mean - mean.mean(1, keepdims=True)
-    overlap = draws.reshape(-1, draws.shape[2]) @ contrast.T
-    return assign(overlap.reshape(len(draws), len(mean), -1).transpose(0, 2, 1))
+    # One small product a draw: a large one would wake BLAS's threads, which crawl on a busy node.
+    return assign((draws @ contrast.T.copy()).transpose(0, 2, 1))
 
 
 def _sharpness(mean: np.ndarray) -> float:

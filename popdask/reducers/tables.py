@@ -6,6 +6,7 @@ import xarray as xr
 
 from popdask.reducers.fit import Fit
 from popdask.reducers.solution import Solution
+from popdask.reducers.switching import TRACE
 
 MIXED = 0.8
 """An individual with less than this from any one cluster is listed as mixed."""
@@ -23,7 +24,7 @@ def has_intervals(solution: Solution) -> bool:
     if "watched" not in solution.chains:
         return False
     watched = solution.chains["watched"].to_numpy()[..., 1:]
-    return bool(((watched > 0) & (watched < 1)).any())
+    return bool(((watched > TRACE) & (watched < 1)).any())
 
 
 def interval_table(solution: Solution, level: float) -> pd.DataFrame:

@@ -103,7 +103,7 @@ def test_unfinished_chains_are_left_out_and_named(run, truth, tmp_path):
     assert "24 of 60 chains are unfinished" in results.report(tmp_path / "r.html").read_text(
         "utf-8"
     )
-    assert results.verdict().commands[0] == f"popdask resume {path}"
+    assert results.verdict().commands[0].startswith("popdask resume")
     with pytest.raises(StoreError, match="popdask resume"):
         results.q(k=3)
     for flag in path.glob("admixture/*/done/c.*"):

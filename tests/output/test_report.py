@@ -9,17 +9,17 @@ import pytest
 
 from popdask.errors import PopdaskError
 
-# Added to a copy of the page: sorts a table, makes each kind of download and reports on the console.
+# Added to a copy of the page: sorts a table, makes each download and reports on the console.
 PROBE = """<script>addEventListener("load", async () => {
   const figure = document.querySelector("#ancestry figure");
   const table = document.querySelector("#individuals-and-sites table");
   const heading = table.querySelectorAll("th")[2];
   heading.click();
   const column = [...table.tBodies[0].rows].map((row) => +row.cells[2].textContent);
-  const [csv, svg, png] = await Promise.all(["CSV", "SVG", "PNG"].map((kind) => makers[kind](figure)));
+  const [csv, svg, png] = await Promise.all(["CSV", "SVG", "PNG"].map((k) => makers[k](figure)));
   console.log("probe " + JSON.stringify({
     column, csv: (await csv.text()).split("\\n").length, svg: svg.size, png: png.type,
-    requests: performance.getEntriesByType("resource").filter((e) => !e.name.startsWith("blob:")).length,
+    requests: performance.getEntriesByType("resource").filter((e) => !/^blob:/.test(e.name)).length,
     overflow: document.documentElement.scrollWidth > innerWidth,
   }) + " end");
   window.close();

@@ -59,6 +59,8 @@ def test_the_smaller_k_wins_a_tie():
     values = along_k({1: -100, 2: -58, 3: -51.5, 4: -50})
     assert tied_for_best(values, 0 * values) == [3, 4]
     assert tied_for_best(values, 0 * values + 3) == [2, 3, 4]
+    assert tied_for_best(values, along_k({1: 1, 2: 1, 3: 1, 4: 500})) == [3, 4]
+    assert tied_for_best(values, along_k({1: 500, 2: 1, 3: 1, 4: 1})) == [3, 4]
 
 
 def test_stuck_chains_do_not_count_against_their_k(tmp_path):

@@ -126,7 +126,7 @@ def test_convergence(rng):
     assert unsettled(judged(signal.lfilter([1], [1, -0.98], noise))) == ["log-likelihood"]
     assert unsettled(judged(noise + np.linspace(0, 3, DRAWS))) == ["log-likelihood"]
     assert unsettled(judged(noise[:1] + np.linspace(0, 3, DRAWS), draws[:1])) == ["log-likelihood"]
-    fading = np.linspace(0.5, 1, DRAWS)[:, None, None]
+    fading = np.linspace(0, 1, DRAWS)[:, None, None]
     assert unsettled(judged(noise, fading * draws + (1 - fading) / 2)) == ["Q"]
     assert converged(judged(noise[:, :4], draws[:, :4])) is None
 

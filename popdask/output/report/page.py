@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterable
 from functools import cache
-from pathlib import Path
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
@@ -55,10 +54,11 @@ def report_html(analysis: Analysis) -> str:
         _templates()
         .get_template("report.html")
         .render(
-            name=Path(analysis.name).absolute().stem,
+            name=analysis.store.path.stem,
             about=about,
             version=popdask.__version__,
             verdict=reach_verdict(analysis),
+            picture=list(ancestry.supported(analysis)),
             sections={title: blocks for title, blocks in sections.items() if blocks},
         )
     )

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.criteria import Choice, choices, leading_choice
+from popdask.reducers.criteria import COUNTS, Choice, choices, leading_choice
 from popdask.reducers.findings import Finding, listed, span
 from popdask.settings.run import MAX_CLUSTERS
 
@@ -29,13 +29,13 @@ def supported(analysis: Analysis) -> Iterator[Finding]:
                 f"{'does' if len(ks) == 2 else 'do'} no better than K = 1."
             )
             if idle := [c.label for c in others if c.k != 1 and not c.firm]:
-                text += f" Noise alone can lift {listed(idle)} above K = 1."
+                text += f" Noise alone can lift {_named(idle)} above K = 1."
             if dissent := [c for c in others if c.k != 1 and c.firm]:
                 text += f" However, {_views(dissent)}."
             yield Finding(TOPIC, "note", text)
         elif all(c.k == lead.k for c in others):
             verb = "agree on" if others else "prefers"
-            text = f"{model}: {listed(c.label for c in (lead, *others))} {verb} K = {lead.k:g}."
+            text = f"{model}: {_named([c.label for c in (lead, *others)])} {verb} K = {lead.k:g}."
             yield Finding(TOPIC, "good", text + _ties(lead))
         else:
             text = (
@@ -65,6 +65,12 @@ def range_tried(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(TOPIC, "warning", text, _more_k(analysis, 1, smallest - 1))
 
 
+def _named(labels: list[str]) -> str:
+    if set(COUNTS) <= set(labels):
+        labels = [*(label for label in labels if label not in COUNTS), "Puechmaille's four counts"]
+    return listed(labels)
+
+
 def _ties(lead: Choice) -> str:
     if not lead.tied:
         return ""
@@ -76,7 +82,7 @@ def _views(views: list[Choice]) -> str:
     for choice in views:
         by_k.setdefault(choice.k, []).append(choice.label)
     return "; ".join(
-        f"{listed(labels)} {'prefers' if len(labels) == 1 else 'prefer'} K = {k:g}"
+        f"{_named(labels)} {'prefers' if len(labels) == 1 else 'prefer'} K = {k:g}"
         for k, labels in by_k.items()
     )
 

@@ -39,6 +39,14 @@ def bars(analysis: Analysis, rows: list[Row], caption: str) -> Picture:
     )
 
 
+def supported(analysis: Analysis) -> Iterator[Block]:
+    """The picture that goes with the verdict."""
+    fits = [analysis.fit(m, k) for m in analysis.originals if (k := featured_k(analysis, m)) > 1]
+    if fits:
+        rows = [row(fit, fit.major, f"{fit.model}\nK = {fit.k}") for fit in fits]
+        yield bars(analysis, rows, KEY)
+
+
 def all_k(analysis: Analysis) -> Iterator[Block]:
     for model in analysis.originals:
         fits = [fit for fit in analysis.fits(model) if fit.k > 1]

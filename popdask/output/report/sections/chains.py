@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from popdask.output.report.blocks import Block, Fold, Grid, Heading, Table, Text, plot
 from popdask.output.wording import cell, model_summary, preferences
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.convergence import MAX_RHAT, MIN_ESS
+from popdask.reducers.convergence import TARGETS
 from popdask.reducers.criteria import featured_k, supported_k
 from popdask.reducers.summary import converged, criteria_table, summary_table
 from popdask.reducers.tables import chain_table
@@ -35,7 +35,7 @@ def convergence(analysis: Analysis) -> Iterator[Block]:
     yield Text(
         "Each square is a chain, numbered by its mode. R-hat and the effective sample size (ESS) "
         "are the worst among the log-likelihood, Q and r within the major mode; the targets are "
-        f"{MAX_RHAT} and {MIN_ESS}. H' is the mean similarity of that mode's chains."
+        f"{TARGETS}. H' is the mean similarity of that mode's chains."
     )
     for model in analysis.originals:
         yield Heading(model)

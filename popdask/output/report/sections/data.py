@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from popdask.data.checking import describe
 from popdask.output.report.blocks import WIDTH, Beside, Block, Facts, Fold, Table, Text, plot
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.checks import ordination, residual_check
@@ -28,6 +29,11 @@ def overview(analysis: Analysis) -> Iterator[Block]:
         "ploidy": str(genotypes.ploidy),
         "missing": f"{(genotypes.calls < 0).mean():.1%}",
     })  # fmt: skip
+    described = describe(genotypes)
+    for remark in (*described["filters"], *described["notes"]):
+        yield Text(str(remark), "note")
+    for warning in described["warnings"]:
+        yield Text(warning, "caveat")
     if sites is not None and not 1 < sites.nunique() <= len(sites) / 2:
         sites = None
     caption = (

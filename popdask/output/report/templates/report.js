@@ -47,7 +47,7 @@ function printAlone(figure) {
 document.querySelectorAll("figure").forEach((figure, place) => {
   for (const button of figure.querySelectorAll("button")) {
     const kind = button.textContent;
-    const name = `${figure.closest("section").id}-${place + 1}.${kind.toLowerCase()}`;
+    const name = `${figure.closest("section, header").id}-${place + 1}.${kind.toLowerCase()}`;
     button.onclick = async () => (kind === "PDF" ? printAlone(figure) : download(await makers[kind](figure), name));
   }
 });
