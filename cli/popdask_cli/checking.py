@@ -48,12 +48,11 @@ def show_short(genotypes: "Genotypes") -> None:
     from popdask.data.checking import describe
 
     found = describe(genotypes)
-    codes = f" (written {some(found['missing_codes'])})" if found["missing_codes"] else ""
     sites = f", {found['populations']:,} sites" if found["populations"] > 1 else ""
     origin = f" from {found['file']} ({_format(found)})" if found["file"] else ""
     _say(
         f"Read {found['individuals']:,} {_ploidy(found)} individuals at {found['loci']:,} loci"
-        f"{origin}{sites}, {found['missing_share']:.1%} missing{codes * bool(found['missing_copies'])}."
+        f"{origin}{sites}. Missing: {_missing(found)}."
     )
     for record in found["filters"]:
         _say(f"Filter: {_filter(record)}")

@@ -44,7 +44,7 @@ class Factor:
         return self._contrasts()[[self.levels.index(level) for level in seen]][codes]
 
     def unscale(self) -> np.ndarray:
-        """(1 + user coefficient, coefficient): what each adds to the intercept and to each level."""
+        """(1 + user coefficient, coefficient): what each adds to the intercept and the levels."""
         return np.vstack([np.zeros(len(self.names)), self._contrasts()])
 
     def _contrasts(self) -> np.ndarray:
@@ -96,6 +96,8 @@ class Polynomial:
     @classmethod
     def fit(cls, table: pd.DataFrame, columns: list[str], degree: int) -> "Polynomial":
         axes = tuple(Axis.fit(table, column) for column in columns)
+        if len(axes) == 2:
+            _refuse_unnamed_date_line(table, *columns)
         pairs = tuple((d - j, j) for d in range(1, degree + 1) for j in range(d + 1))
         powers = pairs if len(axes) == 2 else ((1,),)
         raw = cls(axes, powers, (0.0,), (1.0,)).matrix(table)
@@ -236,6 +238,19 @@ def _constant(column: str) -> SettingError:
         f"{column} is the same for every individual, so it can predict nothing. "
         "Leave it out of the formula."
     )
+
+
+def _refuse_unnamed_date_line(table: pd.DataFrame, *columns: str) -> None:
+    """Only a column named as a longitude is wrapped, so say so where another looks like one."""
+    for column, other in (columns, columns[::-1]):
+        values = samples.numbers(table, column)
+        degrees = np.abs(values).max() <= 180 and np.abs(samples.numbers(table, other)).max() <= 90
+        split = np.ptp(values) > 300 and np.diff(np.sort(values)).max() > 180
+        if degrees and split and not samples.is_longitude(table, column):
+            raise SettingError(
+                f"{column} looks like longitudes on both sides of the date line. If it is, call "
+                "the column longitude; if not, add 1000 to its values."
+            )
 
 
 def _far_meridian(longitudes: np.ndarray) -> float:

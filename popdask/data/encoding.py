@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from popdask.data.limits import MAX_ALLELES, check_size
 from popdask.data.words import number
 from popdask.errors import InputError
 
-Names = Sequence[Any] | np.ndarray | pd.Index
+Names: TypeAlias = Sequence[Any] | np.ndarray | pd.Index
 
 
 def encode(

@@ -27,9 +27,8 @@ _OTHERS = (
     "number", "index", "row", "code", "subpop", "strata", "stage", "generation", "zone", "extra",
 )  # fmt: skip
 _KNOWN = {*IDS, *SITES, *LONGITUDES, *LATITUDES, *EASTINGS, *NORTHINGS, *_OTHERS}
-_STANDARD = {"popflag": "flag", "locdata": "location"} | {
-    name: name for name in ("population", "location", "site", "flag", "x", "y", "latitude", "longitude")
-}  # fmt: skip
+_OURS = ("population", "location", "site", "flag", "x", "y", "latitude", "longitude")
+_STANDARD = {name: name for name in _OURS} | {"popflag": "flag", "locdata": "location"}
 
 
 def fold(name: str) -> str:

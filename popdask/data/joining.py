@@ -1,9 +1,11 @@
 """Joining a sample table to the individuals: by ID, by site, or on request by order."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import Any
+from pathlib import Path
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -16,7 +18,7 @@ from popdask.data.tables import as_written, tidy
 from popdask.data.text import TextFile
 from popdask.errors import PopdaskError, some
 
-Table = str | PathLike[str] | pd.DataFrame
+Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ def join(
         grids = [frame_grid(table, "The sample table")]
     else:
         grids = read_grids(TextFile(table))
-        own_sheet = (str(table), genotypes.source.get("sheet"))
+        own_sheet = (str(Path(table).expanduser()), genotypes.source.get("sheet"))
         grids.sort(key=lambda grid: (genotypes.source.get("file"), grid.sheet) == own_sheet)
     needed = np.ones(genotypes.num_individuals, bool) if excused is None else ~excused
     errors = []
@@ -74,6 +76,8 @@ def _join(
             )
         rows, how = np.arange(len(own)), "by row order"
         genotypes = _take_ids(genotypes, table)
+        if ids := headings.find(table.columns, headings.IDS):
+            _refuse_other_order(genotypes.ids.tolist(), table[ids[0]].tolist(), grid)
     else:
         link = _best_link(genotypes, table, grid, id_column)
         rows = _rows(link, table, grid, needed)
@@ -91,6 +95,13 @@ def _join(
     ]
     record: dict[str, Any] = {"file": str(grid.path), "joined": how, "columns": list(added)}
     return replace(genotypes, samples=merged).noting(tables=[record], notes=notes)
+
+
+def _refuse_other_order(ours: list[str], theirs: list[str], grid: Grid) -> None:
+    if ours != theirs and sorted(ours) == sorted(theirs):
+        raise grid.error(
+            None, "the table has the individuals' IDs, in another order. Leave --join-by-order out."
+        )
 
 
 def _take_ids(genotypes: Genotypes, table: pd.DataFrame) -> Genotypes:
@@ -126,20 +137,12 @@ def _best_link(
         for column in columns
         if name != "label" and _may_be_sites(table, column, own, name, sites, bool(id_column))
     ]
-    for links in (by_id, by_site):
-        best = max((link.matched for link in links), default=0)
-        tied = [link for link in links if link.matched == best]
-        if best:
-            tied = [link for link in tied if link.own == tied[0].own]
-            if len({str(link.found) for link in tied}) > 1:
-                names = some(link.column for link in tied)
-                raise grid.error(None, f"{names} could each be the key. Give --id-column.")
-            if (
-                links is by_site
-                or best == len(own)
-                or all(x.matched < len(own) for x in by_site if x.column == tied[0].column)
-            ):
-                return tied[0]
+    person, site = _most_matches(by_id, grid), _most_matches(by_site, grid)
+    # Where a few IDs are also names of sites, the same column matches more as sites.
+    if person and not (site and site.column == person.column and site.matched > person.matched):
+        return person
+    if site:
+        return site
     theirs = some(table[(id_names or columns)[0]], 3)
     ours = f"the genotypes have {some(own.index, 3)}" if has_ids else "the genotypes have no IDs"
     raise grid.error(
@@ -148,6 +151,22 @@ def _best_link(
         "Make the IDs agree or, if the rows are in the order of the individuals, add "
         "--join-by-order.",
     )
+
+
+def _most_matches(links: list[_Link], grid: Grid) -> _Link | None:
+    best = max(links, key=lambda link: link.matched, default=None)
+    if best is None or not best.matched:
+        return None
+    rivals = [
+        x.column
+        for x in links
+        if x.own == best.own and x.matched == best.matched and x.found != best.found
+    ]
+    if rivals:
+        raise grid.error(
+            None, f"{best.column} or {some(rivals)} could be the key. Give --id-column."
+        )
+    return best
 
 
 def _may_be_sites(
@@ -174,11 +193,13 @@ def _link(table: pd.DataFrame, column: str, own: str | None, names: Iterable[str
     loose: dict[str, list[int]] = {}
     ours = set(wanted)
     for row, cell in enumerate(table[column].tolist()):
-        if cell:
-            (exact if cell in ours else loose).setdefault(
-                cell if cell in ours else _loose(cell), []
-            ).append(row)
-    spellings = pd.Series([_loose(name) for name in ours - exact.keys()]).value_counts()
+        if cell in ours:
+            exact.setdefault(cell, []).append(row)
+        else:
+            loose.setdefault(_loose(cell), []).append(row)
+    exact.pop("", None)
+    loose.pop("", None)
+    spellings = Counter(_loose(name) for name in ours - exact.keys())
     found = [
         exact.get(name) or (loose.get(_loose(name), []) if spellings[_loose(name)] == 1 else [])
         for name in wanted

@@ -26,6 +26,7 @@ def read_table(path: str | PathLike[str]) -> pd.DataFrame:
 
 def as_written(grid: Grid, known: Collection[str] = ()) -> pd.DataFrame:
     """The grid under its header, indexed by line. `known` holds IDs, which no header holds."""
+    known = {name.casefold() for name in known}
     start = _first_row(grid.rows, known)
     first, rows = grid.rows[start], grid.rows[start + 1 :]
     if _is_header(first, rows, known):
@@ -35,7 +36,7 @@ def as_written(grid: Grid, known: Collection[str] = ()) -> pd.DataFrame:
         rows = [row for row in rows if row.cells() != names]
     else:
         rows = [first, *rows]
-        names = _invent_names(rows)
+        names = _invent_names(rows, known)
     if not rows:
         raise grid.error(first, "the table has a header but no rows. Check the file.")
     cells = [_fit(grid, row, len(names)) for row in rows]
@@ -48,9 +49,13 @@ def as_written(grid: Grid, known: Collection[str] = ()) -> pd.DataFrame:
 def tidy(table: pd.DataFrame, separator: str | None) -> pd.DataFrame:
     """With '' for NA, and decimal points. IDs stay as they were written."""
     table = table.copy()
-    names = [name for name in table if name not in headings.find(table.columns, headings.IDS)]
-    columns = [["" if c in NOT_AVAILABLE else c for c in table[name].tolist()] for name in names]
-    for name, column in zip(names, with_decimal_points(columns, separator), strict=True):
+    ids = headings.find(table.columns, headings.IDS)
+    columns = {
+        name: ["" if cell in NOT_AVAILABLE else cell for cell in table[name].tolist()]
+        for name in table
+        if name not in ids
+    }
+    for name, column in with_decimal_points(columns, separator).items():
         table[name] = column
     return table
 
@@ -76,7 +81,7 @@ def _first_row(rows: list[Row], known: Collection[str]) -> int:
         named = wide and any(map(headings.describes_samples, row.values()))
         fits = wide and row.count in (width, width - 1, rows[-1].extent, len(rows[-1]))
         ranks.append((named and fits, named, wide and row.count >= width, wide))
-        if wide and row[0] in known:
+        if wide and row[0].casefold() in known:
             break
     return ranks.index(max(ranks))
 
@@ -84,17 +89,19 @@ def _first_row(rows: list[Row], known: Collection[str]) -> int:
 def _is_header(first: Row, rows: list[Row], known: Collection[str]) -> bool:
     if headings.key(first[0]) in headings.IDS:
         return True
-    if first[0] in known or all(map(_NUMBER.fullmatch, first.values())):
+    if first[0].casefold() in known or all(map(_NUMBER.fullmatch, first.values())):
         return False
     if any(map(headings.describes_samples, first.values())):
         return True
+    if any(word.casefold() in known for word in first.words if not word.isdecimal()):
+        return False
     recurs = any(
         cell and any(row[j] == cell for row in rows) for j, cell in enumerate(first.cells())
     )
     return not (recurs or any(map(_FRACTION.fullmatch, first.words)) or first.count == 1)
 
 
-def _invent_names(rows: list[Row]) -> list[str]:
+def _invent_names(rows: list[Row], known: Collection[str]) -> list[str]:
     """For a population map (ID, population, ...) or a file of coordinates."""
     width = max(row.extent for row in rows)
     numeric = [all(_NUMBER.fullmatch(row[j]) for row in rows) for j in range(width)]
@@ -102,6 +109,11 @@ def _invent_names(rows: list[Row]) -> list[str]:
     placed = width >= 2 and all(numeric[-2:]) and bool(fractions) and fractions[0] >= width - 2
     count = width - 2 * placed
     names = ["id", "population", *(f"column_{j + 1}" for j in range(2, count))][:count]
+    ids = [
+        len({row[j].casefold() for row in rows}.intersection(known)) for j in range(min(count, 2))
+    ]
+    if ids and ids[-1] > ids[0] and 2 * ids[-1] > len(rows):
+        names[:2] = "population", "id"
     return names + ["x", "y"] * placed
 
 

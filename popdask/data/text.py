@@ -19,7 +19,7 @@ from popdask.errors import InputError
 
 _HEAD_BYTES = 1 << 22
 _OPENERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
-# Left a free choice, the library takes a table with two accents for Big5 or Shift JIS.
+# In order of preference. Left a free choice, the library takes two accents for Big5.
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
 
 
@@ -63,10 +63,10 @@ class TextFile:
     def _encoding(self) -> str:
         whole = len(self.start) < _HEAD_BYTES
         sample = self.start if whole else self.start.rsplit(b"\n", 1)[0]
-        match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10).best()
-        if match is None:
+        fitting = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=10)
+        if not fitting:
             raise self.error(None, "this is not a text file. Save it as CSV, in UTF-8.")
-        return match.encoding
+        return min((match.encoding for match in fitting), key=_ENCODINGS.index)
 
     @contextmanager
     def _open(self) -> Iterator[Any]:

@@ -5,8 +5,25 @@ from enum import IntEnum
 from functools import lru_cache
 
 _GAPS = frozenset(
-    {"", "NA", "N/A", "#N/A", "NAN", "NULL", "NONE", "<NA>", "?", "??", ".", "-", "--", "*", "N", "NN"}
-)  # fmt: skip
+    [
+        "",
+        "NA",
+        "N/A",
+        "#N/A",
+        "NAN",
+        "NULL",
+        "NONE",
+        "<NA>",
+        "?",
+        "??",
+        ".",
+        "-",
+        "--",
+        "*",
+        "N",
+        "NN",
+    ]
+)
 _WHOLE = re.compile(r"[+-]?[0-9]{1,16}([.,]0*)?")
 _FRACTION = re.compile(r"[+-]?[0-9]*[.,]?[0-9]+([eE][+-]?[0-9]+)?")
 _DATE = re.compile(r"\d\d?/\d\d?/(19|20)\d\d|(19|20)\d\d/\d\d?/\d\d?")

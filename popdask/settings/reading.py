@@ -57,7 +57,7 @@ class ReadOptions(Options):
     ] = False
     phased: Annotated[
         bool | None,
-        _markers("The first copies of all loci are one haplotype. Default: as a VCF says, else no."),
+        _markers("The first copies of all loci are one haplotype. Default: as a VCF says."),
     ] = None  # fmt: skip
 
     keep: Annotated[

@@ -1,4 +1,4 @@
-"""Genotypes that are already in memory: a NumPy array, or an xarray dataset as sgkit lays it out."""
+"""Genotypes in memory: a NumPy array, or an xarray dataset as sgkit lays it out."""
 
 from dataclasses import replace
 from typing import Any

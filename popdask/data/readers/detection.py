@@ -87,7 +87,8 @@ def _read_text(file: TextFile, options: ReadOptions) -> Genotypes:
 
 def _only_sheet_of_genotypes(file: TextFile, grids: list[Grid], options: ReadOptions) -> Genotypes:
     """The one sheet that reads, provided that no larger one might be the genotypes, damaged."""
-    read, errors = [], []
+    read: list[Genotypes] = []
+    errors = []
     for grid in sorted(grids, key=lambda grid: -sum(row.count for row in grid.rows)):
         try:
             genotypes = read_grid(grid, options)

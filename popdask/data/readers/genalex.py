@@ -12,7 +12,7 @@ from popdask.data.grid import Grid
 from popdask.data.readers.alleles import fits, main_kind
 from popdask.data.readers.columns import Layout, copies_stated, read_columns
 from popdask.data.readers.names import PLOIDIES, grouped
-from popdask.data.readers.rows import Parts
+from popdask.data.readers.rows import Parts, without_footer
 from popdask.data.tables import distinct_names
 from popdask.data.words import Kind, kind_of, number
 from popdask.settings.reading import ReadOptions
@@ -62,8 +62,9 @@ def read(grid: Grid, options: ReadOptions) -> Genotypes:
     # The title row may be blank, and blank rows are not kept.
     has_title = not rest[0][_FIRST] or len(rest) - 2 == individuals or not rest[0][1]
     header, *body = rest[has_title:]
-    while len(body) > individuals and body[-1].count <= 2:
-        body.pop()
+    body = without_footer(body)
+    if headings.find([header[0]], (*headings.SITES, *headings.EASTINGS, *headings.NORTHINGS)):
+        raise grid.error(header, "GenAlEx needs the IDs first, then the populations. Move them.")
     if len(body) != individuals:
         raise grid.error(
             counts,

@@ -111,8 +111,8 @@ def _split_individual(number: int, line: str) -> tuple[str, Row]:
     if not comma:
         label, *more = line.split(None, 1)
         rest = "".join(more)
-    elif match := re.match(r"([^,]*[A-Za-z][^,]*,)+(?=[\s\"]*\d)", rest[:200]):
-        label, rest = f"{label},{match[0][:-1]}", rest[match.end() :]
+    elif len((parts := line.rstrip(_PADDING).rpartition(","))[2].split(None, 2)) > 1:
+        label, _, rest = parts  # the label may hold commas of its own
     if any(mark in rest for mark in ',;"'):
         rest = rest.translate(_AS_SPACES)
     return clean(label).strip('" '), Row.split(number, rest, None)

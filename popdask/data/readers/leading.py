@@ -31,16 +31,12 @@ def name_columns(
     spare = len(columns) - stated_columns(options)[0]
     fractions = [j for j in columns if _holds_fractions(parts.column(j))]
     placed = len(fractions) == 2 and fractions[1] - fractions[0] == 1
-    if (
-        len(columns) == 2
-        and len(fractions) == 1
-        and kind_of(parts.body[0][columns[0]]) is Kind.FRACTION
-    ):
-        fractions, placed = (
-            list(columns),
-            not identifies(parts.column(columns[0])) or _lacks_groups(parts.column(columns[1])),
-        )
-    fractions = fractions if placed or len(columns) != 2 else []
+    if len(columns) == 2 and fractions == columns[:1]:
+        # Along a transect one coordinate is constant. Otherwise these are IDs such as 1.1, 1.2.
+        placed = set(parts.column(columns[1])) == {"0"}
+        fractions = list(columns) * placed
+    elif fractions == columns[:1]:
+        fractions = []
     left, named = list(columns), {}
     for role in _ROLES:
         wanted = getattr(options, f"{role}_column")
@@ -74,16 +70,12 @@ def _holds_fractions(cells: list[str]) -> bool:
     return pointed and kinds <= {Kind.FRACTION, Kind.WHOLE, Kind.GAP}
 
 
-def _lacks_groups(cells: list[str]) -> bool:
-    return 2 * len(set(cells)) > len(cells)
-
-
 def _looks_like(
     role: str, cells: list[str], rows_each: int, after_population: bool, after_fractions: bool
 ) -> bool:
     if role == "label":
         joined = layout.joined_labels(cells) if rows_each > 1 else cells
-        return 2 * len(set(joined)) * rows_each > len(cells)
+        return 2 * len(set(joined)) * rows_each >= len(cells)
     if role == "population":
         return True
     return role == "flag" and after_population and not after_fractions and set(cells) == {"0", "1"}

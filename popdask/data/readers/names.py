@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from os.path import commonprefix
 
 # What pandas, R and readr call a column that had no heading.
 _FILLER = re.compile(r"Unnamed: \d+|X(\.\d+)?|\.\.\.\d+|NA(\.\d+)?")
@@ -18,13 +17,14 @@ def locus_name(cells: Sequence[str]) -> str | None:
         return first
     plain = [re.sub(r"\.\.\.\d+$", "", cell).rstrip(")]") for cell in cells]
     folded = [cell.casefold() for cell in plain]
-    shared = len(commonprefix(folded))
+    same = [len(set(letters)) == 1 for letters in zip(*folded, strict=False)]
+    shared = [*same, False].index(False)
     ends = [cell[shared:] for cell in folded]
     if not shared:
         return None
     if not ends[0]:
         return plain[0] if all(re.fullmatch(r"([._ -]\w|[a-h'])?", end) for end in ends) else None
-    if any(ends == list(marks[: len(ends)]) for marks in _COPY_MARKS):
+    if any(sorted(ends) == list(marks[: len(ends)]) for marks in _COPY_MARKS):
         return _BEFORE_MARK.sub("", plain[0][:shared]) or plain[0][:shared]
     return None
 
@@ -39,7 +39,7 @@ def grouped(headings: Sequence[str], ploidy: int) -> list[str] | None:
             return None
         names.append(name)
     # L1, L2, L3, L4 are four loci, not the copies of one called L.
-    return names if len(names) > 1 or ploidy == 2 else None
+    return None if len(names) == 1 and headings[0][-1:] == "1" else names
 
 
 def by_copies(headings: Sequence[str]) -> tuple[list[str], int]:

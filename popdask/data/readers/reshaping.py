@@ -42,13 +42,18 @@ def widen(parts: Parts, names: list[str]) -> Parts | None:
     return Parts(parts.grid, [header], body, Kind.GENOTYPE)
 
 
+def name_alleles(titles: list[str]) -> bool:
+    """Whether headings all have the form LOCUS.ALLELE."""
+    split = (title.rpartition(".") for title in titles)
+    return all(stem and kind_of(allele) in (Kind.WHOLE, Kind.BASE) for stem, _, allele in split)
+
+
 def from_allele_tallies(parts: Parts, names: list[str], columns: np.ndarray) -> Parts | None:
     """A column for each allele, which counts its copies, as adegenet writes: fca8.117, ..."""
-    split = [names[j].rpartition(".") for j in columns.tolist()]
-    if parts.kind is not Kind.WHOLE or not all(
-        stem and kind_of(a) in (Kind.WHOLE, Kind.BASE) for stem, _, a in split
-    ):
+    titles = [names[j] for j in columns.tolist()]
+    if parts.kind is not Kind.WHOLE or not name_alleles(titles):
         return None
+    split = [title.rpartition(".") for title in titles]
     loci = [
         (stem, [a for _, _, a in run]) for stem, run in groupby(split, key=lambda part: part[0])
     ]

@@ -15,6 +15,7 @@ from popdask.data.words import Kind, kind_of, number
 
 _MOST_HEADER_ROWS = 40
 _ROWS_SAMPLED = 60
+_TOTALS = ("total", "totals", "grandtotal", "sum", "mean", "average")
 
 
 @dataclass(frozen=True)
@@ -41,15 +42,14 @@ class Parts:
         short = [row for row in self.body if len(row) < width]
         if not short:
             return
-        if 2 * len(short) > len(self.body):
-            row = next(row for row in self.body if row.extent > usual)
+        long = [row for row in self.body if row.extent > usual]
+        if long and 2 * len(short) > len(self.body):
+            row = long[0]
             found, remedy = row.extent, "Remove the extra ones; an ID may hold no separator."
         else:
             row, usual = short[0], width
             found, remedy = len(row), "Restore the lost ones, writing -9 for a missing allele."
-        raise self.grid.error(
-            row, f"there are {found} values, but other rows have {usual}. {remedy}"
-        )
+        raise self.grid.error(row, f"there are {found} values, but {usual} are expected. {remedy}")
 
     def share_fitting(self, column: int) -> float:
         """The share of a column's values that could be alleles; 1 if it has none."""
@@ -70,17 +70,26 @@ def split(grid: Grid, header_rows: int | None = None) -> Parts:
     sample = later[:: max(1, len(later) // _ROWS_SAMPLED)]
     kind = main_kind(Counter(word for row in sample for word in _late_cells(row)))
     start = header_rows if header_rows is not None else _first_individual(rows, sample, kind)
-    body = rows[start:]
-    # Notes under a table are one cell each; an individual that lost its row is caught elsewhere.
-    while len(body) > 2 and body[-1].count == 1 < body[0].count - 1 and " " in body[-1].values()[0]:
-        body = body[:-1]
-    if not body:
+    body = without_footer(rows[start:])
+    if not any(row.count > 1 and _share_fitting(row, kind) for row in body):
         raise grid.error(
             None, "no rows of genotypes were found. Check that this is the file of genotypes."
         )
     if start and (header := rows[start - 1].cells()) and is_wordy(rows[start - 1], kind):
         body = [row for row in body if row[0] != header[0] or row.cells() != header]
     return Parts(grid, rows[:start], body, kind)
+
+
+def without_footer(rows: list[Row]) -> list[Row]:
+    """Without a spreadsheet's totals, or a sentence, under the last individual."""
+    end = len(rows)
+    while end > 2 and rows[0].count > 2:
+        first = rows[end - 1].values()[0]
+        is_sentence = rows[end - 1].count == 1 and first.count(" ") > 1
+        if not is_sentence and headings.fold(first) not in _TOTALS:
+            break
+        end -= 1
+    return rows[:end]
 
 
 def is_wordy(row: Row, kind: Kind, usual: float = 1.0) -> bool:
@@ -122,7 +131,7 @@ def _first_individual(rows: list[Row], sample: list[Row], kind: Kind) -> int:
     after_names = False
     for position, row in enumerate(rows[:_MOST_HEADER_ROWS]):
         labelled = kind_of(row[0]) is Kind.TEXT
-        if _names_columns(row, rows[position + 1 :], kind):
+        if not after_names and _names_columns(row, rows[position + 1 :], kind):
             after_names = True
         elif (
             after_names and named and labelled and (row.count < 4 or not is_wordy(row, kind, usual))
@@ -134,24 +143,17 @@ def _first_individual(rows: list[Row], sample: list[Row], kind: Kind) -> int:
             # A short first individual must be refused, not passed over as a title.
             if 2 * row.count >= count or sum(kind_of(w) is Kind.TEXT for w in row.words) < 2:
                 return position
-        elif not (
-            (named and not labelled and not _same_shape(row, count, even))
-            or (started and not row[0])
-            or len(row) < length
-            or (even and row.count != count and row.count <= count - 1 and not after_names)
-            or (even and row.count < count and not _has_gap_inside(row))
-            or (position == 0 and row.count > 3 and counts_up(row.values()))
-        ):
-            return position
+        else:
+            starts_oddly = (started and not row[0]) or (named and not _same_shape(row, count, even))
+            fewer = even and row.count < count and not (after_names and row.count < row.extent)
+            numbers_loci = position == 0 and row.count > 3 and counts_up(row.values())
+            if not (starts_oddly or fewer or numbers_loci or len(row) < length):
+                return position
     return min(len(rows), _MOST_HEADER_ROWS)
 
 
 def _same_shape(row: Row, count: int, even: bool) -> bool:
     return bool(row[0]) and (row.count == count or (not even and row.extent >= count))
-
-
-def _has_gap_inside(row: Row) -> bool:
-    return row.count < row.extent
 
 
 def _names_columns(row: Row, below: list[Row], kind: Kind) -> bool:
@@ -163,7 +165,10 @@ def _names_columns(row: Row, below: list[Row], kind: Kind) -> bool:
     cells = _late_cells(row)
     if len(below) < 10 or len(set(cells)) < max(5, len(cells) / 2) or is_wordy(row, kind):
         return False
-    seen = {word for other in below[:_ROWS_SAMPLED] for word in _late_cells(other)}
-    return sum(word in seen for word in cells) <= len(cells) / 5 or (
-        len(seen) <= 6 and len(set(cells)) > 2 * len(seen)
+    seen = {word for other in below[1:_ROWS_SAMPLED] for word in _late_cells(other)}
+    own, next_row = (np.mean([w in seen for w in late]) for late in (cells, _late_cells(below[0])))
+    return bool(
+        own <= 0.2
+        and next_row == 1
+        and (len(seen) <= 12 or (kind is Kind.WHOLE and max(map(len, seen)) <= 3))
     )

@@ -27,8 +27,12 @@ class Header:
         return [row for row in (self.names, self.recessive, self.distances) if row]
 
     def describe(self) -> str:
-        kinds = ("marker names", self.names), ("recessive alleles", self.recessive), ("map distances", self.distances)  # fmt: skip
-        return "header rows: " + (", ".join(name for name, row in kinds if row) or "none")
+        kinds = {
+            "marker names": self.names,
+            "recessive alleles": self.recessive,
+            "map distances": self.distances,
+        }
+        return "header rows: " + (", ".join(name for name, row in kinds.items() if row) or "none")
 
 
 def stated_rows(options: ReadOptions) -> tuple[bool | None, bool | None, bool | None]:
@@ -72,7 +76,8 @@ def find_header(parts: Parts, options: ReadOptions) -> Header:
             said = f"--{flag}" if wanted else f"--no-{flag}"
             raise parts.grid.error(
                 row or parts.body[0],
-                f"the file does not agree with {said}. Leave it out, or state all three kinds of header row.",
+                f"the file does not agree with {said}. Leave it out, or state all three kinds of "
+                "header row.",
             )
     return header
 
@@ -116,7 +121,8 @@ def _are_distances(row: Row, parts: Parts, options: ReadOptions) -> bool:
         return True
     raise parts.grid.error(
         row,
-        f"this row has {row.count} numbers, unlike the rows of individuals, and its meaning is not clear. {_SAY_WHICH}",
+        f"this row has {row.count} numbers, unlike the rows of individuals, and its meaning is "
+        f"not clear. {_SAY_WHICH}",
     )
 
 
@@ -142,7 +148,8 @@ def apply_header(
         if row and row.count != genotypes.num_loci:
             raise grid.error(
                 row,
-                f"there are {row.count} values for {genotypes.num_loci} loci. Give one for each locus.",
+                f"there are {row.count} values for {genotypes.num_loci} loci. Give one for each "
+                "locus.",
             )
     if header.distances:
         if np.isnan(distances := _values(header.distances)).any():
@@ -185,7 +192,8 @@ def take_phase_rows(grid: Grid, options: ReadOptions) -> tuple[Grid, list[Row]]:
     if options.phase_rows:
         raise grid.error(
             None,
-            "--phase-rows needs a row of numbers from 0 to 1 after every individual. Mend the file, or leave it out.",
+            "--phase-rows needs a row of numbers from 0 to 1 after every individual. Mend the "
+            "file, or leave it out.",
         )
     return grid, []
 

@@ -173,7 +173,8 @@ def _calls(
         raise file.error(
             numbers[locus],
             f"{ids[sample]} has the genotype {words[cells.codes[locus, sample]]}, but REF and ALT "
-            f"list only {counts[locus]} allele{'s' * int(counts[locus] > 1)}. Export the file again.",
+            f"list only {counts[locus]} allele{'s' * int(counts[locus] > 1)}. Export the file "
+            "again.",
         )
     # Loci that sort their alleles alike share one table from calls to ranks.
     orders: dict[tuple[int, ...], int] = {}

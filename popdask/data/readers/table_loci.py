@@ -1,0 +1,215 @@
+"""Which columns of a plain table hold alleles, and which of those make one locus."""
+
+import re
+from itertools import groupby
+
+import numpy as np
+
+from popdask.data import headings
+from popdask.data.cells import Cells, Row
+from popdask.data.missing import are_fragment_sizes
+from popdask.data.readers import layout
+from popdask.data.readers.columns import copies_stated
+from popdask.data.readers.names import PLOIDIES, locus_name
+from popdask.data.readers.rows import Parts
+from popdask.data.words import Kind, kind_of
+from popdask.settings.reading import ReadOptions
+
+EDGE = 60
+"""Columns about individuals are looked for this far from either end."""
+
+
+def find_candidates(parts: Parts, names: list[str]) -> np.ndarray:
+    """The columns that could hold alleles, going by their headings and contents."""
+    width = len(names)
+    possible = np.ones(width, bool)
+    for j in range(width):
+        if j < EDGE or j >= width - EDGE:
+            in_use = j < len(parts.used) and parts.used[j]
+            spacer = (
+                not in_use
+                and not names[j]
+                and (j == 0 or (j - 1 < len(parts.used) and parts.used[j - 1]))
+            )
+            possible[j] = not (spacer or parts.share_fitting(j) < 0.5)
+    plain = [
+        j
+        for j in np.flatnonzero(possible).tolist()
+        if j >= EDGE or not headings.describes_samples(names[j])
+    ]
+    while plain and headings.describes_samples(names[plain[-1]]) and not _is_copy(names, plain[-1]):
+        plain.pop()
+    if not plain:
+        return np.array([], int)
+    # Between two loci, a heading such as X or Y is more likely a locus's, or R's for a blank one.
+    inner = [j for j in np.flatnonzero(possible).tolist() if plain[0] <= j <= plain[-1]]
+    kept = [
+        j
+        for j in inner
+        if j >= EDGE or not headings.describes_samples(names[j]) or _is_copy(names, j)
+    ]
+    while plain[-1] + 1 < width and possible[plain[-1] + 1] and _is_copy(names, plain[-1] + 1):
+        plain.append(plain[-1] + 1)
+        kept.append(plain[-1])
+    return np.array(kept, int)
+
+
+def _is_copy(names: list[str], column: int) -> bool:
+    return (
+        bool(re.fullmatch(r"X(\.\d+)?", names[column]))
+        and "Y" not in names[column : column + 2]
+        and column > 0
+    )
+
+
+def find_loci(
+    parts: Parts, header: Row, names: list[str], candidates: np.ndarray, options: ReadOptions
+) -> tuple[np.ndarray, list[str], int]:
+    """The columns of alleles, the loci's names, and the columns of each."""
+    titles = [names[j] for j in candidates.tolist()]
+    stated = copies_stated(options)
+    if parts.kind is Kind.GENOTYPE:
+        cells = Cells.gather(parts.grid.path, parts.body, candidates)
+        whole = np.flatnonzero(
+            cells.lookup(lambda word: kind_of(word) is Kind.GENOTYPE).any(axis=0)
+        )
+        span = slice(whole[0], whole[-1] + 1) if len(whole) else slice(None)
+        return candidates[span], titles[span], 1
+    for ploidy in PLOIDIES if stated is None else [stated] * (stated > 1):
+        if found := _named_groups(parts, header, titles, candidates, ploidy):
+            return (*found, ploidy)
+    candidates = _without_foreign_ends(parts, candidates)
+    titles = [names[j] for j in candidates.tolist()]
+    values = layout.numbers(parts.grid, parts.body, candidates[-1200:])
+    beside = 1 if stated == 1 or options.haploid else layout.columns_each(values) or 1
+    if (
+        stated
+        and stated > 1
+        and np.nanmax(values, initial=0) < 1000
+        and options.one_row is not False
+        and not _in_several_rows(parts)
+    ):
+        beside = stated if np.nanmax(values, initial=0) > 2 or beside > 1 else 1
+    if len(candidates) % beside:
+        raise parts.grid.error(
+            header,
+            f"the {len(candidates)} columns from {titles[0]} to {titles[-1]} are not {beside} for "
+            "each locus. Name each locus's columns alike, as in Ms1_a and Ms1_b.",
+        )
+    return candidates, [title or str(n) for n, title in enumerate(titles[::beside], 1)], beside
+
+
+def _in_several_rows(parts: Parts) -> bool:
+    return (layout.rows_each(parts.column(0)) or 1) > 1
+
+
+def _named_groups(
+    parts: Parts, header: Row, titles: list[str], candidates: np.ndarray, ploidy: int
+) -> tuple[np.ndarray, list[str]] | None:
+    """Loci whose columns are named alike. Other columns of numbers may stand at either end."""
+    starts: dict[int, str] = {}
+    place = 0
+    while place + ploidy <= len(titles):
+        name = locus_name(titles[place : place + ploidy])
+        if name is not None and not headings.describes_samples(name):
+            starts[place] = name
+        place += 1 if name is None else ploidy
+        if place > EDGE and 2 * ploidy * len(starts) < place - EDGE:
+            return None
+    loose = [j for j in range(len(titles)) if not any(j - back in starts for back in range(ploidy))]
+    # L1, L2, L3, ... hold a few such groups by chance.
+    numbered = all(
+        titles[j][-1:].isdecimal() and titles[j + 1] not in ("", titles[j]) for j in starts
+    )
+    few = len(starts) < 2 or ploidy * len(starts) <= len(loose)
+    repeats = 2 * len(set(starts.values())) < len(starts)
+    if not starts or repeats or (numbered and few) or 3 * ploidy * len(starts) < len(loose):
+        return None
+    if ploidy == 2 and _groups_are_longer(titles, starts):
+        raise parts.grid.error(
+            header,
+            "the loci do not all have the same number of columns. Add blank columns until they do.",
+        )
+    inside = range(min(starts), max(starts))
+    for _, group in groupby(enumerate(loose), key=lambda pair: pair[1] - pair[0]):
+        run = [j for _, j in group]
+        if run[0] not in inside:
+            run = run[-ploidy:] if run[0] < inside.start else run[:ploidy]
+            if not _could_be_locus(
+                parts,
+                candidates[run],
+                candidates[list(starts)[:50]],
+                [titles[j] for j in run],
+                titles[min(starts)],
+            ):
+                continue
+        if len(run) % ploidy:
+            raise parts.grid.error(
+                header,
+                f"{titles[run[0]] or 'a column without a heading'} stands among the loci, but "
+                f"does not have {ploidy} columns as they do. Add its other column, or remove it.",
+            )
+        starts |= {j: titles[j] for j in run[::ploidy]}
+    order = sorted(starts)
+    return candidates[(np.array(order)[:, None] + np.arange(ploidy)).ravel()], [
+        starts[j] for j in order
+    ]
+
+
+def _groups_are_longer(titles: list[str], starts: dict[int, str]) -> bool:
+    return any(
+        j + 3 <= len(titles) and locus_name(titles[j : j + 3]) and titles[j + 2] for j in starts
+    )
+
+
+def _could_be_locus(
+    parts: Parts, run: np.ndarray, loci: np.ndarray, titles: list[str], model: str
+) -> bool:
+    """Whether unpaired headings beside the loci hide a misspelt locus, or half of one."""
+    if len(run) == 1:
+        return bool(
+            re.search(r"[._ -][ab12]$", titles[0], re.IGNORECASE)
+            and re.search(r"[._ -][a1]$", model, re.IGNORECASE)
+        )
+    own = layout.numbers(parts.grid, parts.body, run)
+    if are_fragment_sizes(own) != are_fragment_sizes(layout.numbers(parts.grid, parts.body, loci)):
+        return False
+    return bool(
+        np.isin(own[:, 0], own[:, 1]).mean() > 0.5
+        and (np.isnan(own[:, 0]) == np.isnan(own[:, 1])).all()
+        and (own[:, 0] == own[:, 1]).any()
+    )
+
+
+def _without_foreign_ends(parts: Parts, candidates: np.ndarray) -> np.ndarray:
+    """Drop columns of numbers at either end that are nothing like the loci, such as a weight."""
+    if len(candidates) < 6:
+        return candidates
+    third = len(candidates) // 3
+    middle = layout.numbers(parts.grid, parts.body, candidates[third:-third][:200])
+    typed = middle[middle > 0]
+    edge = min(third, 12)
+
+    def is_foreign(column: int) -> bool:
+        own = layout.numbers(parts.grid, parts.body, np.array([column]))
+        own = own[own > 0]
+        if not len(own) or not len(typed):
+            return False
+        if np.isin(typed, (1, 2, 3, 4, 9)).all() and typed.size >= 50:
+            return bool(
+                (
+                    np.mean(~np.isin(own, (*np.unique(typed), 1, 2))) > 0.2
+                    and np.isin(typed, (1, 2, 9)).all()
+                )
+                or np.mean(own > 9) > 0.5
+            )
+        if np.median(typed) > 10_000:
+            return bool(own.max() < 10_000)
+        return are_fragment_sizes(typed) and bool(
+            own.max() < 10 or own.min() > max(1000, 2 * typed.max())
+        )
+
+    first = max((n + 1 for n in range(edge) if is_foreign(candidates[n])), default=0)
+    last = max((n + 1 for n in range(edge) if is_foreign(candidates[-n - 1])), default=0)
+    ends = [*candidates[:first].tolist(), *candidates[len(candidates) - last :].tolist()]
+    return np.setdiff1d(candidates, [j for j in ends if is_foreign(j)])

@@ -1,0 +1,118 @@
+"""Sample tables: reading, joining, and using their columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from genotype_files import save, write_workbook
+
+import popdask
+from popdask.data import samples
+from popdask.data.encoding import encode
+from popdask.errors import InputError, SettingError
+
+TABLE = "id,site,latitude\n007,Río Claro,45.5\n7,Höhe,-3.25\nb 2,Río Claro,12\n"
+EXPECTED = {"site": ["Río Claro", "Höhe", "Río Claro"], "latitude": ["45.5", "-3.25", "12"]}
+HEADER, *ROWS = TABLE.splitlines(keepends=True)
+
+
+def genotypes(ids=("007", "7", "b 2"), **columns):
+    values = np.ones((len(ids), 2, 2), int)
+    return encode(values, values < 0, ids=ids, samples=pd.DataFrame(columns))
+
+
+@pytest.fixture
+def join(tmp_path):
+    def join(text, data=None, encoding="utf-8", **options):
+        (tmp_path / "t.csv").write_bytes(text.encode(encoding))
+        return popdask.read(data or genotypes(), samples=tmp_path / "t.csv", **options).samples
+
+    return join
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        TABLE.replace(",", "\t").replace("\n", "\r"),
+        TABLE.replace(",", ";").replace(".", ",").replace("\n", "\r\n"),
+        "sep=;\n" + TABLE.replace(",", ";"),
+        "Survey of 2024,,\n,,\n" + TABLE.replace("\n", "\n\n"),
+        "Exported:,today\n" + TABLE,
+        "ID, Site, LATITUDE\n" + "".join(reversed(ROWS)),
+        TABLE.replace("45.5", '"45,5"').replace("-3.25", '"-3,25"'),
+        TABLE + ROWS[0] + "spare,Elsewhere,1\n",
+        TABLE.replace("b 2", "B_2"),
+    ],
+)
+def test_any_way_of_saving(join, text, encoding):
+    assert join(text, encoding=encoding).to_dict("list") == EXPECTED
+
+
+def test_workbook_and_frame(tmp_path):
+    rows = [["id", "site", "latitude"], ["007", "Río Claro", 45.5], [7, "Höhe", -3.25]]
+    rows.append(["b 2", "Río Claro", 12.0])
+    path = write_workbook(tmp_path / "t", Notes=[["Read me"]], Samples=[["Survey"], [], *rows])
+    for table in (path, pd.DataFrame(rows[1:], columns=rows[0]).set_index("id")):
+        assert popdask.read(genotypes(), samples=table).samples.to_dict("list") == EXPECTED
+
+
+def test_population_map_replaces_the_files_populations(join):
+    table = join("7\tB\n007\tA\nb 2\tA\n", genotypes(population=["1", "1", "1"]))
+    assert table.to_dict("list") == {"file_population": ["1"] * 3, "population": ["A", "B", "A"]}
+
+
+def test_population_map_with_ids_second_and_in_any_script(join):
+    assert join("伐跌腹垫\tb 2\nA\t7\nA\t007\n")["population"].tolist() == ["A", "A", "伐跌腹垫"]
+
+
+def test_unmatched_and_repeated_ids_are_listed(join):
+    with pytest.raises(InputError, match=r"no row for ID 007\. Rows that match nothing: 07"):
+        join(TABLE.replace("007", "07"))
+    assert len(join(TABLE.replace("007", "07"), drop="007")) == 2
+    with pytest.raises(InputError, match=r"7 \(line 3, line 5\)"):
+        join(TABLE + "7,Other,1\n")
+
+
+def test_order_only_on_request(join):
+    nameless = np.ones((3, 2, 2), int)
+    for text in ("1.5 2\n2.5 3\n3.5 4\n", "id,x,y\n1,1.5,2\n2,2.5,3\n3,3.5,4\n"):
+        with pytest.raises(InputError, match="--join-by-order"):
+            join(text, popdask.read(nameless))
+        assert join(text, popdask.read(nameless), join_by_order=True)["x"].iloc[2] == "3.5"
+
+
+def test_by_site(join, tmp_path):
+    data = genotypes(("1", "2", "3"), population=["2", "1", "2"])
+    assert join("Pop,depth\n1,10\n2,20\n3,30\n", data)["depth"].tolist() == ["20", "10", "20"]
+    with pytest.raises(InputError, match="no row for ID 3"):
+        join("id,depth\n1,10\n2,20\n", data)
+    sites = save(tmp_path / "s.tsv", [["Site", "depth"], ["Höhe", 1], ["Río Claro", 2]])
+    assert join(TABLE, sites=sites)["depth"].tolist() == ["2", "1", "2"]
+
+
+def test_row_numbers_are_not_ids(join):
+    table = join('"","id","site"\n1,3,C\n2,1,A\n3,2,B\n', genotypes(("1", "2", "3")))
+    assert table["site"].tolist() == ["A", "B", "C"]
+
+
+def test_columns(join):
+    table = join("id,Lat,Long (°E),Soil,Depth\n007,1,2,wet,NA\n7,3,4,Wet,2\nb 2,5,6,dry,3 m\n")
+    assert samples.coordinate_columns(table) == ("Long (°E)", "Lat", True)
+    assert samples.numbers(table, "LAT").tolist() == [1, 3, 5]
+    with pytest.raises(SettingError, match="Did you mean Depth"):
+        samples.find_column(table, "dept")
+    with pytest.raises(InputError, match="empty or NA for 007"):
+        samples.numbers(table, "depth")
+    with pytest.raises(InputError, match="not a plain number for b 2"):
+        samples.numbers(table[1:], "depth")
+    with pytest.raises(InputError, match="both 'wet' and 'Wet'"):
+        samples.labels(table, "soil")
+
+
+def test_thousands_are_not_guessed(join):
+    text = "id\tdepth\tlat\n007\t1,200\t1\n7\t950\t2\nb 2\t3\t{}\n"
+    assert samples.numbers(join(text.format("3.5")), "depth")[0] == 1200
+    assert samples.numbers(join(text.format("3,5")), "depth")[0] == 1.2
+    assert samples.numbers(join(text.replace(",", ".").format("3,5")), "depth")[0] == 1200
+    with pytest.raises(InputError, match="'1,200'"):
+        samples.numbers(join(text.format("3")), "depth")
