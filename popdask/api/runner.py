@@ -46,7 +46,7 @@ class Runner:
     ) -> None:
         if not isinstance(client, Client | None):
             raise SettingError("client takes a distributed.Client, such as Client(cluster).")
-        self.cluster, self.outputs = cluster, outputs
+        self.cluster, self.outputs, self.quiet = cluster, outputs, quiet
         say = None if quiet else partial(print, flush=True)
         self.execution = Execution(cluster, client, nursery, say)
         self.say = self.execution.say
@@ -74,8 +74,10 @@ class Runner:
         checking.require_settled(genotypes)
         if on_read:
             on_read(genotypes)
-        else:
-            self.say(f"{genotypes.num_individuals} individuals, {genotypes.num_loci} loci")
+        elif not self.quiet:
+            self.say(f"Read {genotypes.num_individuals} individuals at {genotypes.num_loci} loci.")
+            for warning in checking.describe(genotypes)["warnings"]:
+                self.say(f"Warning: {warning}")
         if interrupted:
             if not (interrupted.genotypes and same_inputs(interrupted.genotypes, genotypes)):
                 require_free(path)
@@ -89,8 +91,9 @@ class Runner:
         plan = Plan(path, with_groups(manifest, problems), problems, fresh=True)
 
         def create() -> None:
-            with new_store(path, plan.manifest, genotypes.samples, genotypes, overwrite=overwrite):
-                pass
+            inputs = genotypes.samples, genotypes
+            with new_store(path, plan.manifest, *inputs, overwrite=overwrite) as (writer, folder):
+                replace(plan, store=folder).lay_out(writer)
 
         return self._carry_out(plan, create, plan.manifest)
 
@@ -191,5 +194,5 @@ def _unconverged(store: Store) -> list[tuple[str, int]]:
             "Convergence cannot be judged before the run has finished. First run: "
             + command("resume", store.path)
         )
-    analysis = Analysis(store.path)
+    analysis = Analysis(store)
     return [group for group in store.groups if not converged(analysis.fit(*group))]

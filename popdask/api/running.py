@@ -12,6 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from popdask.cluster.interrupts import insistent_interrupts
 from popdask.cluster.local import Nursery
 from popdask.errors import SettingError
 from popdask.settings.cluster import PLACES, ClusterOptions, OutputOptions
@@ -59,7 +60,7 @@ def run(
     quiet
         Print nothing.
     on_read
-        Called with the genotypes before the run starts, in place of printing their counts.
+        Called with the genotypes before the run starts, in place of printing what was read.
     **options
         Any option of ``popdask run``, with ``_`` for ``-``. Only `k` is required.
 
@@ -168,7 +169,7 @@ def _runner(
     if cluster.detach and outputs.report:
         raise SettingError("With --detach, write the report afterwards with popdask report.")
     local = not (client or cluster.scheduler or cluster.cluster or cluster.dry_run)
-    with Nursery() if local else nullcontext() as nursery:
+    with insistent_interrupts(), Nursery() if local else nullcontext() as nursery:
         from popdask.api.runner import Runner
 
         yield Runner(cluster, outputs, client, nursery, quiet)

@@ -44,6 +44,7 @@ class Dispatch:
         self.total = sum(task.seconds_left() for task in tasks) or 1.0
         self.gained = 0.0
         self.threads = 1
+        self._resume = f"To continue, run: {command('resume', self.lease.store)}"
 
     def run(self, progress: Progress, meanwhile: Callable[[], object]) -> None:
         """`meanwhile` is called once the workers have their tasks."""
@@ -60,9 +61,14 @@ class Dispatch:
                     due = time.monotonic() + self.order.report_seconds
                 with suppress(Empty):
                     self._settle(self.ended.get(timeout=self.order.report_seconds))
-        except BaseException:
+        except BaseException as error:
             self._stop()
+            if isinstance(error, Exception) and self.cluster.client.status != "running":
+                raise self._lost() from None
             raise
+
+    def _lost(self) -> RunError:
+        return RunError(f"The scheduler dropped the run, or has stopped. {self._resume}")
 
     def _submit(self, rank: int, sweep: int) -> None:
         future = _submit(self.cluster.client, self.order, self.tasks[rank], rank, sweep)
@@ -72,9 +78,8 @@ class Dispatch:
     def _settle(self, future: Future) -> None:
         rank, submitted_at = self.pending.pop(future)
         task, store = self.tasks[rank], self.lease.store
-        resume = f"Finished work is kept; to continue, run: {command('resume', store)}"
         if future.status == "cancelled":
-            raise RunError(f"The scheduler dropped the run, or has stopped. {resume}")
+            raise self._lost()
         error = future.exception() if future.status == "error" else None
         future.release()
         if error is None:
@@ -85,7 +90,7 @@ class Dispatch:
             if saved <= submitted_at:
                 raise RunError(
                     f"{task.pack}: its worker died several times with no progress; it may have "
-                    f"run out of memory. {resume}\n{self.cluster.where_to_look()}"
+                    f"run out of memory. {self._resume}\n{self.cluster.where_to_look()}"
                 )
             self._submit(rank, saved)
         elif isinstance(error, Damaged):
@@ -94,7 +99,7 @@ class Dispatch:
             raise error
         else:
             raise RunError(
-                f"A task failed. {describe_failure(task.pack, error)}\n{resume}"
+                f"A task failed. {describe_failure(task.pack, error)}\n{self._resume}"
             ) from error
 
     def _look_around(self, progress: Progress) -> None:

@@ -84,7 +84,7 @@ class Execution:
             create()
             lease = stack.enter_context(hold(plan.store, self.say))
             confirm()
-            plan = self._prepare(plan, lease)
+            plan = plan if plan.fresh else self._mend(plan, lease)
             if plan.tasks:
                 with ExitStack() as workers:
                     cluster = self._cluster(plan, lease, workers)
@@ -123,15 +123,11 @@ class Execution:
         elif not self.options.scheduler:
             plan.workers_within(self.memory, self.cores)
 
-    def _prepare(self, plan: Plan, lease: Lease) -> Plan:
+    def _mend(self, plan: Plan, lease: Lease) -> Plan:
         """Lay out every group, and return the plan for what a check of the store leaves to do."""
         writer = lease.writer
-        if not plan.fresh:
-            plan.manifest.write(writer, plan.store)
-        for layout in plan.layouts.values():
-            layout.create(writer)
-        if plan.fresh:
-            return plan
+        plan.manifest.write(writer, plan.store)
+        plan.lay_out(writer)
         for layout in plan.layouts.values():
             for pack in plan.manifest.packs(layout.plan):
                 lease.keep_alive()

@@ -8,20 +8,23 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
-import dask_jobqueue
 from dask.utils import parse_timedelta
-from dask_jobqueue.core import Job
 
+from popdask.cluster.interrupts import keeping_ctrl_c
 from popdask.cluster.local import parse_size
 from popdask.errors import InputError, SettingError, suggest
 from popdask.settings.fields import About, Options, declared, read_toml
+
+with keeping_ctrl_c():
+    import dask_jobqueue
+    from dask_jobqueue.core import Job
 
 
 @dataclass(frozen=True)
 class System:
     job: Any
     query: tuple[str, ...]
-    """Given a job's ID, this fails or prints nothing (on LSF, DONE or EXIT) once it has ended."""
+    """Given a job's ID, this tells whether the job is still in the queue."""
     no_log: tuple[str, ...] = ("-o /dev/null", "-e /dev/null")
 
 
@@ -98,6 +101,8 @@ class JobFile:
         """dask-jobqueue quotes nothing, so every path is quoted here and none is a directive."""
         limits = self.limits
         options: dict[str, Any] = {"job_name": job_name, "python": shlex.quote(sys.executable)}
+        # Dask imports from this folder, and another user could prepare its default one.
+        options["local_directory"] = '"$(mktemp -d)"'
         options |= self.passed
         arguments = ["--worker-class", "popdask.cluster.nodes.PrivateWorker", "--no-dashboard"]
         arguments += ["--lifetime", f"{self.lifetime:.0f}s"]

@@ -18,10 +18,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from dask_jobqueue.core import Job
 from distributed import Client, Security
+from distributed.utils import get_ip_interface
 
-from popdask.cluster.jobfile import KEY_FILES, JobFile
+from popdask.cluster.jobfile import KEY_FILES, Job, JobFile
 from popdask.cluster.nodes import Cluster, private_scheduler
 from popdask.errors import RunError
 from popdask.store.files import explaining_failure
@@ -30,8 +30,11 @@ from popdask.store.manifest import WORK
 
 _QUERY_SECONDS = 10
 """The queue is asked about one waiting job this often, since sites forbid polling it hard."""
+_ANSWER_SECONDS = 15
 _FAILURES_IN_A_ROW = 3
 _SUBMISSIONS_AT_ONCE = 20
+_LEAVING_SECONDS = 60
+_UNKNOWN_JOB = re.compile("invalid job id|unknown job|has finished|do not exist|not found", re.I)
 
 
 def job_name(store: Path) -> str:
@@ -64,12 +67,10 @@ def queue_cluster(file: JobFile, lease: Lease, say: Callable[[str], None]) -> It
             try:
                 yield Cluster(client, None, jobs.tend, jobs.where_to_look)
             finally:
-                jobs.cancel(list(jobs.jobs))
+                jobs.close()
 
 
 def _listen_address(file: JobFile) -> dict[str, str]:
-    from distributed.utils import get_ip_interface
-
     limits = file.limits
     try:
         if limits.interface and not limits.host:
@@ -118,6 +119,8 @@ class _Jobs:
         self.file, self.client, self.lease, self.keys = file, client, lease, keys
         self.name, self.logs = job_name(lease.store), log_folder(lease.store)
         self.jobs: dict[str, _Submitted] = {}
+        self.leaving: list[tuple[float, Job]] = []
+        """Jobs whose workers have left, and when to cancel them; they may still be saving."""
         self.submitted = self.failures = 0
         self.next_query = self.next_submission = 0.0
         with explaining_failure(lease.store):
@@ -131,7 +134,10 @@ class _Jobs:
         for name in busy.keys() & self.jobs.keys():
             if not self.jobs[name].connected:
                 self.jobs[name].connected, self.failures = True, 0
-        self.cancel([name for name, job in self.jobs.items() if job.connected and name not in busy])
+        now = time.monotonic()
+        for name in [name for name, job in self.jobs.items() if job.connected and name not in busy]:
+            self.leaving.append((now + _LEAVING_SECONDS, self.jobs.pop(name).job))
+        self._cancel_leaving(now)
         self._drop_stillborn()
         wanted = min(self.file.limits.jobs, math.ceil(packs_left / self.file.limits.cores))
         spare = [name for name in self.jobs if not busy.get(name)]
@@ -175,10 +181,7 @@ class _Jobs:
             return
         name = min(waiting, key=lambda name: self.jobs[name].asked)
         self.jobs[name].asked, self.next_query = now, now + _QUERY_SECONDS
-        answer = subprocess.run(
-            [*self.file.system.query, self.jobs[name].job.job_id], capture_output=True, text=True
-        )
-        if answer.returncode == 0 and answer.stdout.strip() not in ("", "DONE", "EXIT"):
+        if not self._has_ended(self.jobs[name].job):
             return
         self.cancel([name])
         log = self.logs / f"{name}.log"
@@ -191,6 +194,25 @@ class _Jobs:
                 f"{self.client.scheduler.address}. {self.where_to_look()}"
             )
             raise RunError("\n".join([advice, *last]))
+
+    def _has_ended(self, job: Job) -> bool:
+        """A queue that does not answer must not cost a job its place."""
+        try:
+            query = [*self.file.system.query, job.job_id]
+            answer = subprocess.run(query, capture_output=True, text=True, timeout=_ANSWER_SECONDS)
+        except (OSError, subprocess.TimeoutExpired):
+            return False
+        if answer.returncode == 0 and not answer.stderr:
+            return answer.stdout.strip() in ("", "DONE", "EXIT")
+        return bool(_UNKNOWN_JOB.search(answer.stderr))
+
+    def _cancel_leaving(self, now: float) -> None:
+        while self.leaving and self.leaving[0][0] <= now:
+            self.client.sync(self.leaving.pop(0)[1].close)
+
+    def close(self) -> None:
+        self.cancel(list(self.jobs))
+        self._cancel_leaving(math.inf)
 
     def cancel(self, names: list[str]) -> None:
         for name in names:

@@ -54,9 +54,14 @@ def require_memory(client: Client, needed: int) -> None:
 def check_workers(client: Client, order: Order) -> None:
     """Workers that join later make the same check before each pack."""
     try:
+        client.run_on_scheduler(_can_read, order)
         client.run(check_worker, order)
     except (ImportError, AttributeError) as error:
         raise RunError(
-            f"A worker lacks this popdask ({error}). Install it for the scheduler and every "
+            f"The cluster lacks this popdask ({error}). Install it for the scheduler and every "
             "worker, and restart them."
         ) from None
+
+
+def _can_read(order: Order) -> None:
+    """A scheduler unpacks every task. That it got as far as calling this shows that it can."""

@@ -6,13 +6,16 @@ protected in that way, nor turned off by a setting, so these classes never start
 """
 
 import logging
+import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import dask
 from distributed import Client, Scheduler, Security, SpecCluster, Worker
+from distributed.gc import disable_gc_diagnosis
 
 _SCHEDULING = {
     # No task waits behind a long one while another worker could take it.
@@ -46,18 +49,21 @@ def private_scheduler(
 ) -> Iterator[Client]:
     """A scheduler in this process, listening on a `host` or an `interface`, and its client."""
     options = {"protocol": "tls://", "port": 0, "security": security, "dashboard": False} | listen
-    with dask.config.set(_SCHEDULING | config):
-        cluster = SpecCluster(
-            scheduler={"cls": PrivateScheduler, "options": options},
-            security=security,
-            silence_logs=logging.CRITICAL,
-        )
-    with cluster:
+    with ExitStack() as stack:
+        # Dask imports from this folder, so it must not lie in one that other users can write.
+        folder = stack.enter_context(TemporaryDirectory(prefix="popdask-"))
+        options["local_directory"] = folder
+        with dask.config.set(_SCHEDULING | config):
+            scheduler = {"cls": PrivateScheduler, "options": options}
+            cluster = SpecCluster(
+                scheduler=scheduler, security=security, silence_logs=logging.CRITICAL
+            )
+        stack.enter_context(cluster)
+        sys.path.remove(cluster.scheduler.local_directory)
+        disable_gc_diagnosis()  # It times every collection, and breaks if Ctrl-C lands in one.
         client = Client(cluster, set_as_default=False)
-        try:
-            yield client
-        finally:
-            client.close()
+        stack.callback(client.close)
+        yield client
 
 
 @dataclass

@@ -11,6 +11,7 @@ import gc
 import json
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -45,6 +46,8 @@ def main() -> None:
         worker.kill()
     for worker in workers:
         worker.join()
+    if not farewell.is_alive():  # Otherwise the command has yet to read the log.
+        shutil.rmtree(request["folder"], ignore_errors=True)
     os._exit(0)  # Unloading the libraries would only keep the command waiting.
 
 

@@ -13,6 +13,7 @@ from popdask.errors import RunError, SettingError
 from popdask.models import cost
 from popdask.models.problem import Problem
 from popdask.store.arrays import Array
+from popdask.store.files import Writer
 from popdask.store.flags import PER_PACK
 from popdask.store.layout import Layout
 from popdask.store.manifest import GroupPlan, Manifest, PackId
@@ -122,6 +123,10 @@ class Plan:
             kept = task.end - self.manifest.run_settings.burnin
             total += draws * min(1, (task.end - task.start) / kept) + rest
         return int(total)
+
+    def lay_out(self, writer: Writer) -> None:
+        for layout in self.layouts.values():
+            layout.create(writer)
 
     def require_disk(self) -> None:
         free = shutil.disk_usage(self.store if self.store.exists() else self.store.parent).free

@@ -1,5 +1,6 @@
 """What a worker runs: one pack, from its latest checkpoint to its end."""
 
+import gc
 import threading
 import time
 from contextlib import suppress
@@ -10,6 +11,7 @@ from typing import TYPE_CHECKING
 from distributed import Reschedule, Status, get_worker
 
 from popdask.errors import PopdaskError, RunError, StoreError
+from popdask.models.cost import memory_bytes
 from popdask.store.files import Superseded
 from popdask.store.layout import Layout
 from popdask.store.lease import Lease
@@ -28,6 +30,7 @@ _SLICE_SECONDS = 0.2
 """A kernel cannot be interrupted, so each call is sized to return in about this time."""
 _THREADED_SWEEP_SECONDS = 0.002
 """In a shorter sweep, handing work to other threads costs more than it saves."""
+_LARGE_PACK_BYTES = 10**7
 
 _opening = threading.Lock()
 
@@ -69,6 +72,8 @@ def run_pack(order: Order, pack: PackId) -> None:
         if not recorder.done:
             from popdask.models.pack import Pack
 
+            if memory_bytes(problem, pack.k) > _LARGE_PACK_BYTES:
+                gc.collect()  # A pack's parts refer to each other, so the last one may linger.
             _Runner(order, pack, Pack(problem, pack.k, pack.role, pack.number), recorder).run()
     except (Reschedule, Superseded):
         raise
@@ -113,10 +118,10 @@ class _Runner:
         self._check_in()
         saved = reported = time.monotonic()
         while pack.sweep < recorder.length:
+            self._advance()
             if self.worker.status not in (Status.running, Status.paused):
                 self._save()
                 raise Reschedule
-            self._advance()
             now = time.monotonic()
             if now - saved >= self.order.checkpoint_seconds:
                 self._save()

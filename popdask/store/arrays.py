@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numcodecs import VLenUTF8, Zstd
 
-from popdask.store.files import Damaged, Writer, read_json
+from popdask.store.files import Damaged, Writer, read_json, unreadable
 
 CHUNK_BYTES = 8 * 2**20
 TEXT = "string"
@@ -119,8 +119,10 @@ class Array:
             if self.dtype == TEXT:
                 return VLenUTF8().decode(content).reshape(self.chunks)
             return np.frombuffer(content, self.numpy_dtype).reshape(self.chunks)
-        except (FileNotFoundError, RuntimeError, ValueError, MemoryError):
+        except (FileNotFoundError, RuntimeError, ValueError):
             raise Damaged.at(self.file(position)) from None
+        except OSError as error:
+            raise unreadable(self.file(position), error) from None
 
     def read(self) -> np.ndarray:
         """The whole of an array that has every chunk."""

@@ -11,7 +11,7 @@ from xarray.core import indexing
 from zarr.storage import LocalStore, StorePath
 
 from popdask.store.arrays import METADATA, TEXT, Array, Position, chunk_name, read_group
-from popdask.store.files import Damaged, names_in
+from popdask.store.files import Damaged, names_in, unreadable
 from popdask.store.flags import FLAGS, finished_positions, read_flag
 
 
@@ -68,6 +68,8 @@ class _OnDisk(BackendArray):
         location = StorePath(LocalStore(self.array.folder, read_only=True))
         try:
             return np.asarray(zarr.Array.from_dict(location, self.array.metadata).oindex[key])
+        except OSError as error:
+            raise unreadable(self.array.folder, error) from None
         except (RuntimeError, ValueError):
             raise Damaged(f"A chunk of {self.array.folder} is damaged.").with_remedy(
                 self.store

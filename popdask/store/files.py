@@ -47,6 +47,12 @@ def names_in(folder: Path) -> list[str]:
         return os.listdir(folder)  # noqa: PTH208 (thousands of names, and no Path is wanted)
     except (FileNotFoundError, NotADirectoryError):
         return []
+    except OSError as error:
+        raise unreadable(folder, error) from None
+
+
+def unreadable(path: Path, error: OSError) -> StoreError:
+    return StoreError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.")
 
 
 def read_json(file: Path) -> dict[str, Any]:
@@ -55,7 +61,7 @@ def read_json(file: Path) -> dict[str, Any]:
     except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
         raise Damaged.at(file) from None
     except OSError as error:
-        raise StoreError(f"Cannot read {file}: {error.strerror}.") from None
+        raise unreadable(file, error) from None
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from popdask.errors import SettingError, StoreError
 from popdask.lanes.arrays import WIDTH
 from popdask.settings.run import RunSettings
 from popdask.store.arrays import METADATA, read_group, write_group
-from popdask.store.files import Damaged, Writer
+from popdask.store.files import Damaged, Writer, names_in
 
 FORMAT_VERSION = 1
 LANES = WIDTH
@@ -104,10 +104,11 @@ class Manifest:
 
     @classmethod
     def read(cls, store: Path) -> "Manifest":
+        names = names_in(store)
         if not store.exists():
             raise StoreError(f"There is no store at {store}. Check the path.")
         foreign = StoreError(f"{store} is not a popdask store. Give the folder that a run wrote.")
-        if not (store / METADATA).exists():
+        if METADATA not in names:
             raise foreign
         try:
             attrs = read_group(store)

@@ -33,15 +33,15 @@ def fresh_path(stem: str, suffix: str = "") -> Path:
 
 
 def is_taken(path: Path) -> bool:
-    return path.is_file() or bool(names_in(path))
+    return bool(names_in(path)) or path.is_file()
 
 
 def require_free(path: Path, *, overwrite: bool = False) -> None:
     """Refuse a place where a new store cannot go, or where it would destroy something."""
-    if not path.parent.is_dir():
-        raise StoreError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
     if not is_taken(path):
-        return
+        if path.parent.is_dir():
+            return
+        raise StoreError(f"Cannot write {path}: there is no folder {path.parent}. Create it first.")
     try:
         models = {model for model, _ in Manifest.read(path).plans}
     except StoreError:

@@ -1,8 +1,15 @@
+import time
+
 import pytest
 from stores import SHORT, small_data
 
 import popdask
 from popdask.cluster.local import local_cluster
+from popdask.models.pack import Pack
+from popdask.models.problem import build_problems
+from popdask.settings.run import RunSettings
+
+LONG_PACK_SECONDS = 6
 
 
 @pytest.fixture(scope="session")
@@ -33,8 +40,15 @@ def run(data, client, tmp_path):
 def long_run(tmp_path_factory, client):
     """The arguments of a run that is long enough to disturb, and its undisturbed store."""
     folder = tmp_path_factory.mktemp("long")
-    small_data(individuals=200, loci=60).write(folder / "long.str")
-    options = {"k": "2-3", "burnin": 4000, "sweeps": 16_000, "draws": 500, "seed": 5}
+    simulation = small_data(individuals=200, loci=60)
+    simulation.write(folder / "long.str")
+    # Sized by the clock, since a test must find the run still going on any machine.
+    pack = Pack(build_problems(simulation.genotypes, RunSettings(k=3, seed=5))["admixture"], 3)
+    pack.advance(50)
+    started = time.thread_time()
+    pack.advance(300)
+    sweeps = round(LONG_PACK_SECONDS * 300 / (time.thread_time() - started))
+    options = {"k": "1,3", "burnin": sweeps // 10, "sweeps": sweeps, "draws": 500, "seed": 5}
     popdask.run(folder / "long.str", folder / "calm.zarr", client=client, quiet=True, **options)
     flags = [f"--{name}={value}" for name, value in options.items()]
     return [folder / "long.str", *flags], folder / "calm.zarr"

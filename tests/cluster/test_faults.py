@@ -8,13 +8,14 @@ from contextlib import ExitStack
 
 import psutil
 import pytest
-from distributed import wait
+from distributed import WorkerPlugin
 from stores import assert_same_results, background, fraction, is_gone, wait_for
 
 import popdask
 from popdask.cluster.joined import connect
 from popdask.cluster.task import Order, run_pack
 from popdask.errors import RunError, StoreError
+from popdask.models.pack import Pack
 from popdask.store.lease import Lease, hold
 from popdask.store.manifest import PackId
 from popdask.store.reading import Store
@@ -84,20 +85,16 @@ def test_two_copies_of_a_task_do_no_harm(long_run, client, tmp_path):
             pack = PackId("admixture", 3, "fit", 0)
             copies.append(client.submit(run_pack, order, pack, workers=[worker], pure=False))
             time.sleep(0.3)
-        wait(copies)
-        assert [copy.status for copy in copies] == ["finished"] * 2
+        client.gather(copies)
     popdask.resume(store, client=client, quiet=True)
     assert_same_results(store, calm)
 
 
 def test_a_pack_that_always_kills_its_worker_fails_the_run(data, tmp_path):
     with popdask.local_cluster(1) as client:
-        from distributed import WorkerPlugin
 
         class Fatal(WorkerPlugin):
             def setup(self, worker):
-                from popdask.models.pack import Pack
-
                 Pack.__init__ = lambda *_: psutil.Process().kill()
 
         client.register_plugin(Fatal())
@@ -110,8 +107,6 @@ def test_spare_cores_go_to_the_last_pack_and_change_no_draw(client, tmp_path):
     options = {"k": 2, "burnin": 50, "sweeps": 150, "draws": 3, "seed": 1, "quiet": True}
 
     def watch():
-        from popdask.models.pack import Pack
-
         def means(pack):
             Pack.means, Pack.last_threads = usual, pack.threads
             return usual(pack)
@@ -119,8 +114,6 @@ def test_spare_cores_go_to_the_last_pack_and_change_no_draw(client, tmp_path):
         usual, Pack.means = Pack.means, means
 
     def seen():
-        from popdask.models.pack import Pack
-
         return getattr(Pack, "last_threads", 0)
 
     client.run(watch)

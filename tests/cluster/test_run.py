@@ -1,8 +1,10 @@
+import asyncio
 import json
 import socket
 import ssl
 import subprocess
 import sys
+import time
 
 import numpy as np
 import psutil
@@ -62,8 +64,6 @@ def test_one_worker_and_two_give_the_same_store_from_a_script_without_a_guard(ru
 
 
 def test_a_run_works_inside_an_event_loop_as_in_a_notebook(run, client):
-    import asyncio
-
     async def cell():
         return run()
 
@@ -93,7 +93,7 @@ def test_a_finished_store_is_replaced_only_when_asked(run):
     for change in ({}, {"seed": 6}):
         with pytest.raises(StoreError, match="already exists"):
             run(**change)
-    with pytest.raises(PopdaskError, match="locations"):
+    with pytest.raises(PopdaskError, match="nowhere"):
         run(model="admixture-locprior", location="nowhere", overwrite=True)
     assert stamps(path, "*") == before
     assert Store(run(seed=6, overwrite=True)).settings.seed == 6
@@ -154,6 +154,19 @@ def test_a_failed_task_fails_the_run_with_its_cause_and_running_again_resumes(
     assert_same_results(run(seed=None), run("calm"))
 
 
+def test_an_interrupt_that_lands_in_a_finaliser_still_stops_the_run(run):
+    class Unlucky:
+        def __del__(self):
+            raise KeyboardInterrupt
+
+    def on_read(genotypes):
+        Unlucky()
+        time.sleep(5)
+
+    with pytest.raises(KeyboardInterrupt):
+        run(on_read=on_read)
+
+
 def test_no_chunk_grows_with_the_length_of_a_run(run):
     path = run(burnin=0, sweeps=6000, draws=6000)
     q = arrays.Array.open(path / "admixture/k2/q")
@@ -187,7 +200,7 @@ def test_the_local_cluster_listens_on_loopback_and_only_with_tls(client):
 def test_the_command_prints_plain_lines_and_status_follows(cli, data, tmp_path):
     flags = ["-k", "1-2", "--burnin", 20, "--sweeps", 60, "--seed", 5, "--workers", 1]
     done = cli("run", data, "-o", "my [run].zarr", *flags, cwd=tmp_path)
-    assert "Seed: 5" in done.stdout and "24 individuals" in done.stdout
+    assert "Seed: 5" in done.stdout and "24 diploid individuals" in done.stdout
     assert "\x1b" not in done.stdout and done.stderr == ""
     status = json.loads(cli("status", tmp_path / "my [run].zarr", "--json").stdout)
     assert status["state"] == "finished" and [g["chains_done"] for g in status["groups"]] == [

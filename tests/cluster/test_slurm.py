@@ -56,11 +56,11 @@ def test_cancelled_jobs_are_replaced_and_change_nothing(long_run, cluster_file, 
 
 def test_a_lifetime_shorter_than_a_task_changes_nothing(long_run, cluster_file, cli, tmp_path):
     arguments, calm = long_run
-    store, file = tmp_path / "brief.zarr", cluster_file("jobs = 2", 'lifetime = "6s"')
+    store, file = tmp_path / "brief.zarr", cluster_file("jobs = 1", 'lifetime = "4s"')
     # With no timed checkpoint, only what closing workers save can carry the run forward.
     flags = ["--cluster", file, "--checkpoint-seconds", 3600]
     cli("run", *arguments, "-o", store, *flags, timeout=600)
-    assert len(list((store / "work/logs").iterdir())) > 2
+    assert len(list((store / "work/logs").iterdir())) > 1
     assert_same_results(store, calm)
 
 
