@@ -40,6 +40,8 @@ class Kernel:
     def __init__(self, function: Any) -> None:
         self.function = function
         self.__doc__ = function.__doc__
+        self.cached = function.__module__.startswith("popdask.")
+        """Only the package's own sources are in the cache's key."""
         code, annotations = function.__code__, function.__annotations__
         self._constant = [annotations[n] is Constant for n in code.co_varnames[: code.co_argcount]]
         self._compiled: dict[tuple[Any, ...], Step] = {}
@@ -67,7 +69,7 @@ class Kernel:
         label = hashlib.sha256(repr((function.__code__.co_filename, signature)).encode())
         copy.__qualname__ = f"{function.__name__}_{label.hexdigest()[:12]}"
         dispatcher = numba.njit(**_OPTIONS)(copy)
-        if folder := cache_folder():
+        if self.cached and (folder := cache_folder()):
             # numba reads the setting only here. Putting it back leaves the user's own code alone.
             before = vars(config)["CACHE_DIR"]
             vars(config)["CACHE_DIR"] = str(folder)

@@ -93,6 +93,7 @@ class Admixture(Ancestry):
 
     def update(self) -> None:
         self.prior.update()
+        self.prior.exponentiate()
         self._draw_q()
         if self._chains.sweep % _METROPOLIS_EVERY == _METROPOLIS_EVERY // 2:
             self._move_q()

@@ -43,14 +43,14 @@ class AlphaPrior(Part):
         self._chains, self.group = chains, np.array(group, np.int64)
         shape = int(group.max()) + 1, chains.k
         self.log_alpha = chains.keep("log_alpha", *shape, fill=math.log(start))
-        self.alpha = chains.keep("alpha", *shape, fill=start)
+        self.alpha = table(*shape)
+        self.exponentiate = _exponentiate.bind(self.log_alpha, self.alpha)
 
     def _grouped(self, counts: Table, totals: np.ndarray | None) -> Groups:
         keys = np.stack([self.group, np.arange(len(counts)) if totals is None else totals], axis=1)
         kinds, first, sizes = np.unique(keys, axis=0, return_index=True, return_counts=True)
         members, ends = np.argsort(self.group, kind="stable"), np.arange(len(self.alpha) + 1)
         self._period = self._chains.period((len(counts) + len(kinds)) * self._chains.k)
-        self._refresh = _exponentiate.bind(self.log_alpha, self.alpha)
         return Groups(
             counts,
             np.searchsorted(self.group[members], ends),
@@ -101,7 +101,6 @@ class GammaAlpha(AlphaPrior):
     def _update_alphas(self) -> None:
         turn = self._chains.sweep // self._period
         self._move(self._shared or turn % _TOGETHER_EVERY == 0, self._chains.adaptation)
-        self._refresh()
 
 
 class LocationAlpha(GammaAlpha):
@@ -167,7 +166,6 @@ class RegressionAlpha(AlphaPrior):
         turn = chains.sweep % len(self.beta)
         if turn or not chains.holding:
             self._move(turn, chains.adaptation)
-            self._refresh()
 
     def draw(self) -> dict[str, np.ndarray]:
         return {"beta": lanes_first(self.beta)}

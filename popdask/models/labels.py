@@ -6,7 +6,7 @@ from popdask.lanes.arrays import Table, lanes_first, table
 from popdask.lanes.kernel import Kernel
 from popdask.lanes.maths import exp
 from popdask.lanes.random import categorical
-from popdask.lanes.vector import floats, fma, maximum
+from popdask.lanes.vector import floats, maximum
 from popdask.models.alpha import r_walk
 from popdask.models.chains import Chains, Part
 from popdask.models.multinomial import (
@@ -105,14 +105,14 @@ def draw_labels(
     group: np.ndarray,
     cumulative: Table,
     labels: Table,
-    fit_weight: float,
+    coldness: float,
 ) -> None:
-    """Draw label k in proportion to exp(log_weights[k, group] + fit_weight * fit[i, k])."""
+    """Draw label k in proportion to exp(coldness * (log_weights[k, group] + fit[i, k]))."""
     k = len(cumulative)
     for i in range(len(labels)):
         top, total = floats(-1e38), floats(0.0)
         for c in range(k):
-            cumulative[c] = fma(fit[i, c], fit_weight, maximum(log_weights[c, group[i]], -1e20))
+            cumulative[c] = (fit[i, c] + maximum(log_weights[c, group[i]], -1e20)) * coldness
             top = maximum(top, cumulative[c])
         for c in range(k):
             total = cumulative[c] = total + exp(cumulative[c] - top)

@@ -1,0 +1,98 @@
+"""Geweke's test for every combination of model parts, and for errors planted in their kernels."""
+
+import numpy as np
+import pytest
+from geweke import LEVEL, geweke
+from reference import Tiny
+
+from popdask.models import admixture, alpha, dosage, linkage, metropolis, migrants, probit
+from popdask.models import frequencies as frequency_part
+
+WIDE = {"frequencies": "correlated", "fst_prior_mean": 0.3, "fst_prior_sd": 0.2}
+FREQUENCIES = {
+    "independent": {"frequencies": "independent", "lambda_": 0.7},
+    "lambda": {"frequencies": "independent", "infer_lambda": True},
+    "lambdas": {"frequencies": "independent", "infer_lambda": True, "lambda_per_cluster": True},
+    "default-fst": {"frequencies": "correlated"},
+    "one-fst": WIDE | {"one_fst": True},
+    "fst-and-lambda": WIDE | {"infer_lambda": True},
+}
+COVARIATES = {"covariates": "x + factor(population)", "beta_prior_sd": 1.5}
+ANCESTRIES = {
+    "no-admixture": {"model": "no-admixture"},
+    "no-admixture-locprior": {"model": "no-admixture-locprior", "r_max": 6},
+    "fixed-alpha": {"infer_alpha": False, "alpha": 0.3},
+    "alpha": {"alpha_max": 2},
+    "alphas": {"alpha_per_cluster": True, "alpha_max": 2},
+    "gamma-alpha": {"alpha_prior": "gamma", "alpha_prior_shape": 0.6, "alpha_prior_scale": 1.5},
+    "admixture-locprior": {"model": "admixture-locprior", "r_max": 4, "alpha_max": 2},
+    "pops": {"model": "pops"} | COVARIATES,
+    "pops-admixture": {"model": "pops-admixture"} | COVARIATES,
+}
+INDEPENDENT, ALPHA = FREQUENCIES["independent"], ANCESTRIES["alpha"]
+LINKED = {"model": "linkage", "alpha_max": 2}
+MAP = {"map_distances": np.array([-1, 2, 0.5, 8])}
+PHASE = {"phase": np.random.default_rng(0).choice([0, 0.2, 0.9, 1], (5, 4))}
+NULLS = {"null_alleles": np.array([0, 2, -1, 1])}
+DOSAGE = {"null_alleles": np.array([0, -1, -1, -1]), "dosage_unknown": np.ones(4, bool)}
+MIGRANTS = {"use_pop_info": True, "migration_prior": 0.5, "alpha_max": 2}
+
+CASES = {
+    f"{ancestry}/{frequencies}": (first | second, {})
+    for ancestry, first in ANCESTRIES.items()
+    for frequencies, second in FREQUENCIES.items()
+} | {
+    "default-locprior": ({"model": "admixture-locprior"}, {}),
+    "paper-locprior": ({"model": "no-admixture-locprior", "r_max": 1000}, {}),
+    "fixed-r": ({"model": "admixture-locprior", "r": 0.5, "alpha_max": 1}, {}),
+    "haploid": (ALPHA | WIDE, {"ploidy": 1, "k": 2}),
+    "triploid": (WIDE | {"model": "no-admixture"}, {"ploidy": 3, "k": 2}),
+    "nulls": (ALPHA | WIDE, {"markers": NULLS}),
+    "nulls/no-admixture": (INDEPENDENT | {"model": "no-admixture"}, {"markers": NULLS}),
+    "dosage": (ALPHA | INDEPENDENT, {"ploidy": 4, "markers": DOSAGE}),
+    "dosage/pops": (ANCESTRIES["pops"] | WIDE, {"ploidy": 4, "markers": DOSAGE}),
+    "migrants": (MIGRANTS | WIDE, {}),
+    "migrants/no-admixture": (MIGRANTS | INDEPENDENT | {"model": "no-admixture"}, {}),
+    "migrants/haploid": (MIGRANTS | INDEPENDENT, {"ploidy": 1}),
+    "migrants/nulls": (MIGRANTS | INDEPENDENT, {"markers": NULLS}),
+    "linkage/unphased": (LINKED | WIDE, {"markers": MAP}),
+    "linkage/phased": (LINKED | INDEPENDENT, {"markers": MAP | {"phased": True}}),
+    "linkage/haploid": (LINKED | INDEPENDENT | {"alpha_per_cluster": True}, {"ploidy": 1, "markers": MAP}),
+    "linkage/phase": (LINKED | INDEPENDENT, {"markers": MAP | PHASE}),
+    "linkage/markov": (LINKED | INDEPENDENT, {"markers": MAP | PHASE | {"markov_phase": True}}),
+    "linkage/nulls": (LINKED | INDEPENDENT, {"markers": MAP | NULLS}),
+}
+QUICK = {"admixture-locprior/default-fst", "no-admixture-locprior/independent"}
+
+
+def run(case):
+    options, shape = CASES[case]
+    return geweke(Tiny(options, **shape))
+
+
+@pytest.mark.parametrize(
+    "case", [pytest.param(case, marks=() if case in QUICK else pytest.mark.slow) for case in CASES]
+)
+def test_the_sampler_keeps_the_joint_distribution(case):
+    p_value, statistic = run(case)
+    assert p_value > LEVEL, statistic
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("case", "module", "kernel", "right", "wrong"),
+    [
+        ("no-admixture-locprior/independent", metropolis, "_decide", "* prior.shape", "* 0.8"),
+        ("alpha/independent", alpha, "update_alphas", "means[c] * change", "means[c] * change * 1.2"),
+        ("admixture-locprior/independent", alpha, "compare_gammas", "* len(log_alpha)", "* 2.3"),
+        ("no-admixture/one-fst", frequency_part, "update_base", "lead_b * log(scale)", "0.0"),
+        ("fixed-alpha/independent", admixture, "_accept_proposals", "ratios[i]", "ratios[i] * 0.5"),
+        ("pops/independent", probit, "update_probit", "total = normal(rng)", "total = normal(rng) * 0.7"),
+        ("nulls", dosage, "assign_hidden", "floats(hidden.orderings[combination])", "floats(1.0)"),
+        ("migrants/no-admixture", migrants, "draw_pedigrees", "fma(a_away, b_home, a_home * b_away)", "2.0 * a_home * b_home"),
+        ("linkage/phased", linkage, "assign_strands", "<= drawn", "<= drawn * 4.0"),
+    ],
+)  # fmt: skip
+def test_a_planted_error_is_caught(case, module, kernel, right, wrong, plant):
+    plant(module, kernel, right, wrong)
+    assert run(case)[0] < LEVEL
