@@ -70,7 +70,10 @@ class Tiny:
             **self.markers,
         )
         if hasattr(self, "problem"):
-            changes = {"genotypes": genotypes, "settings": RunSettings(**self.settings.as_dict() | {"seed": seed})}
+            changes = {
+                "genotypes": genotypes,
+                "settings": RunSettings(**self.settings.as_dict() | {"seed": seed}),
+            }
             return type(self.problem)(**vars(self.problem) | changes)
         (problem,) = build_problems(genotypes, self.settings).values()
         return problem
@@ -83,19 +86,29 @@ class Tiny:
         return self._frequencies(rng, worlds) | self._ancestry(rng, worlds)
 
     def _by_locus(self, rng, shapes):
-        return np.concatenate([dirichlet(rng, x) for x in np.split(shapes, self.offsets[1:-1], -1)], -1)
+        return np.concatenate(
+            [dirichlet(rng, x) for x in np.split(shapes, self.offsets[1:-1], -1)], -1
+        )
 
     def _frequencies(self, rng, worlds):
         s, found = self.settings, {}
         lambda_ = np.full((worlds, 1), s.lambda_)
         if s.infer_lambda:
-            lambda_ = found["lambda"] = rng.uniform(0, 10, (worlds, self.k if s.lambda_per_cluster else 1))
+            lambda_ = found["lambda"] = rng.uniform(
+                0, 10, (worlds, self.k if s.lambda_per_cluster else 1)
+            )
         shapes = lambda_[:, :, None] * np.ones((self.k, self.offsets[-1]))
         if self.problem.frequencies == "correlated":
-            law = stats.gamma((s.fst_prior_mean / s.fst_prior_sd) ** 2, scale=s.fst_prior_sd**2 / s.fst_prior_mean)
-            fst = found["fst"] = law.ppf(rng.random((worlds, 1 if s.one_fst else self.k)) * law.cdf(1))
+            law = stats.gamma(
+                (s.fst_prior_mean / s.fst_prior_sd) ** 2, scale=s.fst_prior_sd**2 / s.fst_prior_mean
+            )
+            fst = found["fst"] = law.ppf(
+                rng.random((worlds, 1 if s.one_fst else self.k)) * law.cdf(1)
+            )
             found["ancestral"] = self._by_locus(rng, shapes[:, 0])
-            shapes = (1 / np.maximum(fst, 1e-14) - 1)[:, :, None] * found["ancestral"][:, None] + 0 * shapes
+            shapes = (1 / np.maximum(fst, 1e-14) - 1)[:, :, None] * found["ancestral"][
+                :, None
+            ] + 0 * shapes
         return found | {"p": self._by_locus(rng, shapes).swapaxes(1, 2)}
 
     def _ancestry(self, rng, worlds):
@@ -165,15 +178,24 @@ class Tiny:
         for locus, first in enumerate(self.offsets[:-1]):
             p = theta["p"][:, first : self.offsets[locus + 1]].swapaxes(1, 2)
             x[:, :, locus] = choose(rng, p[world, z[:, :, locus]])
-            np.add.at(counts, (world, first + x[:, :, locus], z[:, :, locus]), ~self.missing[:, locus])
-        return {"calls": self._phenotypes(x), "allele_counts": counts, "ancestry_counts": drawn_counts}
+            np.add.at(
+                counts, (world, first + x[:, :, locus], z[:, :, locus]), ~self.missing[:, locus]
+            )
+        return {
+            "calls": self._phenotypes(x),
+            "allele_counts": counts,
+            "ancestry_counts": drawn_counts,
+        }
 
     def _link(self, rng, rate, z):
         drawn = np.ones(z.shape, bool)
         for locus, distance in enumerate(self.markers["map_distances"]):
             if locus and distance >= 0:
                 stays = rng.random(z[:, :, 0].shape) < np.exp(-rate * distance)[..., None]
-                z[:, :, locus], drawn[:, :, locus] = np.where(stays, z[:, :, locus - 1], z[:, :, locus]), ~stays
+                z[:, :, locus], drawn[:, :, locus] = (
+                    np.where(stays, z[:, :, locus - 1], z[:, :, locus]),
+                    ~stays,
+                )
         return z, drawn
 
     def _forget_phase(self, rng, z):
@@ -232,16 +254,23 @@ class Tiny:
         tables = {"p": pack.frequencies.p, **pack.chains.state}
         tables["log_alpha_local"] = tables.get("log_alpha")
         drawn = pack.draw()
-        found = {n: drawn[n] if n in drawn else np.moveaxis(np.asarray(tables[n]), -1, 0) for n in names}
+        found = {
+            n: drawn[n] if n in drawn else np.moveaxis(np.asarray(tables[n]), -1, 0) for n in names
+        }
         if "fst" in found:
             found["fst"] = np.exp(np.asarray(tables["log_drift"], float).T)
-        return {name: np.asarray(x, float)[:, None] if x.ndim == 1 else x.astype(float) for name, x in found.items()}
+        return {
+            name: np.asarray(x, float)[:, None] if x.ndim == 1 else x.astype(float)
+            for name, x in found.items()
+        }
 
     def chances(self, theta, calls):
         """Each called allele's frequency in its individual's mixture of clusters."""
         mixed = theta["q"] @ theta["p"].swapaxes(1, 2)
         rows = np.broadcast_to(calls + self.offsets[:-1, None], (len(mixed), *self.missing.shape))
-        found = np.take_along_axis(mixed, rows.reshape(*mixed.shape[:2], -1), -1).reshape(rows.shape)
+        found = np.take_along_axis(mixed, rows.reshape(*mixed.shape[:2], -1), -1).reshape(
+            rows.shape
+        )
         return np.where(self.missing, 1, found)
 
     def statistics(self, theta, calls):

@@ -16,6 +16,7 @@ from popdask.models.frequencies import Frequencies
 from popdask.models.metropolis import accept
 
 _METROPOLIS_EVERY = 10
+_BLUR = 0.1
 
 
 class Admixture(Ancestry):
@@ -87,8 +88,10 @@ class Admixture(Ancestry):
         self._after_assign += add_counts
         return np.array([np.count_nonzero(genotypes.calls[row] != MISSING) for row in self.rows])
 
-    def start(self) -> None:
-        self._start_at_home()
+    def start(self, labels: np.ndarray | None = None) -> None:
+        self._place(labels)
+        # Gibbs steps leave a vertex slowly, so a start is blurred.
+        self.q += _BLUR * (1 / self._chains.k - self.q)
         self._assign_copies()
 
     def update(self) -> None:

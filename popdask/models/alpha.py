@@ -23,6 +23,7 @@ HELD_R = 1.0
 LARGEST_LOG_ALPHA = 15.0
 """Alpha is cut here. It is then three million, and q is fixed to three digits."""
 _TOGETHER_EVERY = 3
+STRIDE = 100.0
 
 
 class Groups(NamedTuple):
@@ -87,6 +88,7 @@ class GammaAlpha(AlphaPrior):
             self._grouped(counts, totals),
             *prior,
             shared,
+            STRIDE,
             self.log_alpha,
             steps,
             table(chains.k),
@@ -252,6 +254,7 @@ def update_alphas(
     rates: Table,
     log_high: float,
     shared: bool,
+    stride: float,
     log_alpha: Table,
     steps: Table,
     proposal: Table,
@@ -274,8 +277,12 @@ def update_alphas(
                 known = fma(means[c], rates[c], known)
                 for member in range(groups.starts[group], groups.starts[group + 1]):
                     known += minimum(groups.counts[groups.members[member], c], 1.0)
-            change = normal(rng) * steps[group, move] * sqrt(known + 1.0) / known * 2.0
-            ratio = floats(0.0)
+            wanted = steps[group, move] * sqrt(known + 1.0) / known * 2.0
+            size = _largest(current) if together else current[move]
+            step, z = minimum(wanted, exp(-size) * stride), normal(rng)
+            change = step * z
+            shrink = step / minimum(wanted, exp(-size - change) * stride)
+            ratio = log(shrink) + z * z * 0.5 * (1.0 - shrink * shrink)
             for c in range(k):
                 proposal[c] = current[c] + change if first <= c < last else current[c]
             for c in range(first, first + 1 if shared else last):

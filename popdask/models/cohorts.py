@@ -38,17 +38,19 @@ class Ancestry(Part):
         self.q = chains.keep(name, len(rows), chains.k, fill=1 / chains.k)
         self.q_average = Average(chains, name, self.q)
 
-    def start(self) -> None:
-        """Make the first assignment, from q as it stands and equal frequencies."""
+    def start(self, labels: np.ndarray | None = None) -> None:
+        """Make the first assignment: from `labels` (individual, lane), given homes, or at random."""
         raise NotImplementedError
 
     def record(self) -> None:
         self.q_average.record()
 
-    def _start_at_home(self) -> None:
+    def _place(self, labels: np.ndarray | None) -> None:
         origins, k = self._chains.problem.origins, self._chains.k
         placed = np.flatnonzero(origins.has_home(k)[self.rows])
-        if self._chains.settings.start_at_pop_info:
+        if labels is not None:
+            self.q[...] = np.where(labels[self.rows, None] == np.arange(k)[:, None], 1, FLOOR)
+        elif self._chains.settings.start_at_pop_info:
             self.q[placed] = FLOOR
             self.q[placed, origins.home[self.rows[placed]]] = 1
 

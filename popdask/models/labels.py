@@ -18,16 +18,10 @@ from popdask.models.multinomial import (
 
 IMPOSSIBLE = -1e30
 """The fit of a cluster that an individual may not join."""
-_COOLING_SHARE = 0.8
-_COPIES_AT_FIRST = 10
 
 
 class Labels(Part):
-    """Draws each label in proportion to its weight times exp(fit). Here the weights are equal.
-
-    With many loci, labels freeze within a few sweeps wherever chance put them. So the holding phase
-    anneals: the fit first counts as if it came from a few copies, and gains its full weight slowly.
-    """
+    """Draws each label in proportion to its weight times exp(fit). Here the weights are equal."""
 
     def __init__(
         self,
@@ -43,22 +37,14 @@ class Labels(Part):
         self._log_weights = table(chains.k, int(self._group.max()) + 1)
         self._rng = chains.stream("labels")
         self._draw_labels = draw_labels.bind(
-            self._rng, fit, self._log_weights, self._group, table(chains.k), self.labels, float
+            self._rng, fit, self._log_weights, self._group, table(chains.k), self.labels
         )
-        settings, copies = chains.settings, chains.problem.genotypes.calls[0].size
-        guided = settings.start_at_pop_info or settings.use_pop_info or chains.tempered
-        self._first_weight = 1.0 if guided else min(_COPIES_AT_FIRST / copies, 1.0)
 
     def start(self) -> None:
-        self._draw_labels(1.0)
+        self._draw_labels()
 
     def update(self) -> None:
-        chains, weight = self._chains, 1.0
-        if chains.holding:
-            weight = self._first_weight ** max(
-                1 - chains.sweep / (_COOLING_SHARE * chains.release), 0
-            )
-        self._draw_labels(weight)
+        self._draw_labels()
 
 
 class LocationLabels(Labels):
@@ -105,14 +91,13 @@ def draw_labels(
     group: np.ndarray,
     cumulative: Table,
     labels: Table,
-    coldness: float,
 ) -> None:
-    """Draw label k in proportion to exp(coldness * (log_weights[k, group] + fit[i, k]))."""
+    """Draw label k in proportion to exp(log_weights[k, group] + fit[i, k])."""
     k = len(cumulative)
     for i in range(len(labels)):
         top, total = floats(-1e38), floats(0.0)
         for c in range(k):
-            cumulative[c] = (fit[i, c] + maximum(log_weights[c, group[i]], -1e20)) * coldness
+            cumulative[c] = fit[i, c] + maximum(log_weights[c, group[i]], -1e20)
             top = maximum(top, cumulative[c])
         for c in range(k):
             total = cumulative[c] = total + exp(cumulative[c] - top)

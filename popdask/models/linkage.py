@@ -112,8 +112,8 @@ class Linkage(Admixture):
             self._set_fresh()
         super()._assign_copies()
 
-    def start(self) -> None:
-        super().start()
+    def start(self, labels: np.ndarray | None = None) -> None:
+        super().start(labels)
         self._local.fill(0)
 
     def draw(self) -> dict[str, np.ndarray]:

@@ -55,7 +55,7 @@ class Migrants(Ancestry):
             self.log_likelihoods,
         )
 
-    def start(self) -> None:
+    def start(self, labels: np.ndarray | None = None) -> None:
         prior = self._log_prior.copy()
         self._log_prior[:-1], self._log_prior[-1] = IMPOSSIBLE, 0
         self.update()

@@ -79,8 +79,8 @@ class NoAdmixture(Ancestry):
                     dosage.assign_hidden.bind(rng, hidden, self.q[members], p, *outputs)
                 )
 
-    def start(self) -> None:
-        self._start_at_home()
+    def start(self, labels: np.ndarray | None = None) -> None:
+        self._place(labels)
         self.fit[...] = np.where(self.q > FLOOR, 0, IMPOSSIBLE)
         self.fit[self._pinned, :-1], self.fit[self._pinned, -1] = IMPOSSIBLE, 0
         self.prior.start()

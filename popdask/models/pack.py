@@ -15,6 +15,7 @@ from popdask.models.linkage import Linkage
 from popdask.models.migrants import Migrants
 from popdask.models.no_admixture import NoAdmixture
 from popdask.models.problem import FOLDS, Problem
+from popdask.models.start import clustered_start, wants_clustered_start
 from popdask.models.validation import Validation
 
 
@@ -57,7 +58,9 @@ class Pack:
         self._likelihood = chains.keep("log_likelihood", 3, dtype=np.float64)
         terms = tuple(flat(ancestry.log_likelihoods) for ancestry in self.ancestries)
         self._record_likelihood = record_likelihood.bind(terms, self._likelihood, int)
-        for ancestry in self.ancestries:
+        self._genotypes = genotypes
+        self._clustered = wants_clustered_start(chains, genotypes)
+        for ancestry in () if self._clustered else self.ancestries:
             ancestry.start()
 
     @property
@@ -76,6 +79,9 @@ class Pack:
 
     def advance(self, sweeps: int) -> None:
         chains = self.chains
+        if self._clustered and sweeps and not chains.sweep:
+            # Not done on creation, so that a pack which is restored does not pay for it.
+            self.ancestries[0].start(clustered_start(chains, self._genotypes))
         for sweep in range(chains.sweep + 1, chains.sweep + sweeps + 1):
             for part in self._parts:
                 part.update()

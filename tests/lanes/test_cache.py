@@ -42,7 +42,9 @@ def run_copy(tmp_path):
     return run
 
 
-def test_a_change_in_another_file_is_noticed_and_each_signature_has_its_own_index(run_copy, tmp_path):
+def test_a_change_in_another_file_is_noticed_and_each_signature_has_its_own_index(
+    run_copy, tmp_path
+):
     assert run_copy(tmp_path / "cache") == ["0.693"] * 2
     assert len(list((tmp_path / "cache").rglob("*.nbi"))) == 2
     maths = tmp_path / "popdask/lanes/maths.py"

@@ -135,7 +135,9 @@ def test_pops_matches_quadrature():
     beta = 1.5 * np.array(list(itertools.product(nodes, nodes)))
     means = beta @ tiny.problem.design.matrix(tiny.table).T
     members = labellings(tiny)
-    joint = np.exp(members[..., 0] @ special.log_ndtr(means).T + members[..., 1] @ special.log_ndtr(-means).T)
+    joint = np.exp(
+        members[..., 0] @ special.log_ndtr(means).T + members[..., 1] @ special.log_ndtr(-means).T
+    )
     joint *= np.outer(weights, weights).ravel() * likelihoods(tiny, members)[:, None]
 
     # Swapping the two clusters negates beta, so only even functions say anything.
@@ -146,7 +148,9 @@ def test_pops_matches_quadrature():
         return (q[:, 1:] * q[:, :1]).sum(-1)
 
     exact = np.append(joint.sum(0) @ even(beta), joint.sum(1) @ with_first(members)) / joint.sum()
-    sampled = chain_means(tiny, lambda draw: np.c_[even(draw["beta"][..., 0]), with_first(draw["q"])])
+    sampled = chain_means(
+        tiny, lambda draw: np.c_[even(draw["beta"][..., 0]), with_first(draw["q"])]
+    )
     assert p_value(sampled, exact) > LEVEL
 
 

@@ -57,7 +57,10 @@ CASES = {
     "migrants/nulls": (MIGRANTS | INDEPENDENT, {"markers": NULLS}),
     "linkage/unphased": (LINKED | WIDE, {"markers": MAP}),
     "linkage/phased": (LINKED | INDEPENDENT, {"markers": MAP | {"phased": True}}),
-    "linkage/haploid": (LINKED | INDEPENDENT | {"alpha_per_cluster": True}, {"ploidy": 1, "markers": MAP}),
+    "linkage/haploid": (
+        LINKED | INDEPENDENT | {"alpha_per_cluster": True},
+        {"ploidy": 1, "markers": MAP},
+    ),
     "linkage/phase": (LINKED | INDEPENDENT, {"markers": MAP | PHASE}),
     "linkage/markov": (LINKED | INDEPENDENT, {"markers": MAP | PHASE | {"markov_phase": True}}),
     "linkage/nulls": (LINKED | INDEPENDENT, {"markers": MAP | NULLS}),

@@ -56,7 +56,9 @@ def assert_identical(first, second):
 
 
 def plain_log_likelihood(pack, genotypes):
-    mixed = np.einsum("nik,akn->nia", pack.draw()["q"].astype(float), np.asarray(pack.frequencies.p))
+    mixed = np.einsum(
+        "nik,akn->nia", pack.draw()["q"].astype(float), np.asarray(pack.frequencies.p)
+    )
     rows, loci, copies = np.nonzero(genotypes.calls >= 0)
     alleles = genotypes.allele_offsets[loci] + genotypes.calls[rows, loci, copies]
     return np.log(mixed[:, rows, alleles]).sum(1)
@@ -197,7 +199,10 @@ def test_a_reference_panel_matches_a_plain_gibbs_sampler(model):
     z, plain = np.eye(2)[rng.integers(2, size=(worlds, 5, 3, 2))], 0
     for sweep in range(-50, sweeps):
         p = rng.gamma(1 + np.einsum("wilck,ilca->wlka", z[:, informs], seen[informs]))
-        chance = np.einsum("wlka,ilca->wilck", p / p.sum(-1, keepdims=True), seen) + tiny.missing[..., None]
+        chance = (
+            np.einsum("wlka,ilca->wilck", p / p.sum(-1, keepdims=True), seen)
+            + tiny.missing[..., None]
+        )
         if model == "admixture":
             q = rng.gamma(0.5 + np.einsum("wilck,ilca->wik", z, seen))
             q /= q.sum(-1, keepdims=True)
@@ -224,7 +229,9 @@ def test_the_validation_score_is_the_dirichlet_multinomial_of_the_other_half():
     q, exact = np.asarray(pack.ancestries[0].q), 0
     for locus in held_out:
         size = np.diff(genotypes.allele_offsets)[locus]
-        counts = np.einsum("ikn,ica->nka", q, genotypes.calls[:, locus, :, None] == np.arange(size)).astype(float)
+        counts = np.einsum(
+            "ikn,ica->nka", q, genotypes.calls[:, locus, :, None] == np.arange(size)
+        ).astype(float)
         exact += (special.gammaln(0.6 + counts) - special.gammaln(0.6)).sum((1, 2))
         exact -= (special.gammaln(0.6 * size + counts.sum(2)) - special.gammaln(0.6 * size)).sum(1)
     np.testing.assert_allclose(pack.means()["validation_score"], exact, rtol=1e-6)
