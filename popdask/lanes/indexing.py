@@ -13,7 +13,6 @@ from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import (
     NativeValue,
-    intrinsic,
     lower_builtin,
     make_attribute_wrapper,
     models,
@@ -23,7 +22,7 @@ from numba.extending import (
 )
 
 from popdask.lanes.arrays import WIDTH, LaneArray
-from popdask.lanes.vector import VectorType, as_vector
+from popdask.lanes.vector import VectorType, as_vector, intrinsic
 
 
 class TableType(types.Type):

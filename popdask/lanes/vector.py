@@ -10,10 +10,10 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
 from numba.core.typing.templates import AbstractTemplate, infer_global
-from numba.extending import intrinsic, lower_builtin, models, register_model
+from numba.extending import lower_builtin, models, register_model
 
 from popdask.lanes.arrays import WIDTH
 
@@ -25,6 +25,8 @@ _ELEMENTS = {
     types.boolean: ir.IntType(1),
 }
 _INT32 = ir.IntType(32)
+# numba's own annotation counts the typing context among the arguments that a caller gives.
+intrinsic: Any = extending.intrinsic
 
 
 class VectorType(types.Type):

@@ -23,7 +23,7 @@ HELD_R = 1.0
 LARGEST_LOG_ALPHA = 15.0
 """Alpha is cut here. It is then three million, and q is fixed to three digits."""
 _TOGETHER_EVERY = 3
-STRIDE = 100.0
+_STRIDE = 0.05
 
 
 class Groups(NamedTuple):
@@ -88,7 +88,7 @@ class GammaAlpha(AlphaPrior):
             self._grouped(counts, totals),
             *prior,
             shared,
-            STRIDE,
+            _STRIDE if chains.problem.locations is None else 1e9,
             self.log_alpha,
             steps,
             table(chains.k),

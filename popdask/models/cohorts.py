@@ -39,7 +39,7 @@ class Ancestry(Part):
         self.q_average = Average(chains, name, self.q)
 
     def start(self, labels: np.ndarray | None = None) -> None:
-        """Make the first assignment: from `labels` (individual, lane), given homes, or at random."""
+        """Make the first assignment: from `labels` (individual, lane), homes, or at random."""
         raise NotImplementedError
 
     def record(self) -> None:

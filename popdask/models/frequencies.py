@@ -53,7 +53,7 @@ class Frequencies(Part):
         alleles, jobs = genotypes.num_alleles, len(self.blocks)
         self.counts = chains.keep("allele_counts", alleles, k)
         self.p = table(alleles, k, fill=1)
-        self.log_p = table(alleles, k) if with_logs else None
+        self.log_p: Table = table(alleles, k) if with_logs else None
         self._average = Average(chains, "p", self.p, _AVERAGE_EVERY)
         self._period = chains.period(alleles * k * (2 if self.correlated else 1))
 
@@ -133,7 +133,7 @@ class Frequencies(Part):
 def compare_lambdas(
     offsets: np.ndarray, ancestral: Table, proposal: Table, current: Table, out: Table
 ) -> None:
-    """Write the log ratio of the ancestral frequencies' Dirichlet density at two values of lambda."""
+    """Write the log ratio of the ancestral frequencies' Dirichlet density at two lambdas."""
     new, old = proposal[0], current[0]
     each, total = log_gamma_ratio(new, old), doubles(0.0)
     for locus in range(len(offsets) - 1):

@@ -3,7 +3,7 @@
 The rung with power b targets the prior times Pr(X | Z, P)^b. Neighbouring rungs are compared with
 P integrated out, which takes most of the noise out of their ratios. With correlated frequencies the
 rest of each allele copy, the power 1 - b, is a draw from the ancestral frequencies: the lowest rung
-is then one undivided population, whose evidence is known, and the ladder need only climb from there.
+is then one undivided population, whose evidence is known, and the ladder climbs only from there.
 """
 
 import numpy as np
@@ -117,6 +117,6 @@ def pooled_log_evidence(genotypes: Genotypes, settings: RunSettings) -> float:
 
     if not settings.infer_lambda:
         return float(at(settings.lambda_))
-    logs, width = np.linspace(np.log(LAMBDA_MAX) - 15, np.log(LAMBDA_MAX), 15_000, False, True)
-    logs += width / 2
+    width = 1e-3
+    logs = np.log(LAMBDA_MAX) - np.arange(width / 2, 15, width)
     return float(logsumexp([at(np.exp(x)) + x for x in logs]) + np.log(width / LAMBDA_MAX))

@@ -86,7 +86,7 @@ class Migrants(Ancestry):
 def _weigh(
     generations: Constant, pairs: Pairs, i: int, home: int, c: int, p: Table, out: Table
 ) -> None:
-    """Write log Pr(x_i | an ancestor from c) for each generation. For c = home, all are resident."""
+    """Write log Pr(x_i | an ancestor from c) for each generation. c = home gives a resident's."""
     mantissas, exponents = registers(generations, floats(0.0)), registers(generations, ints(0))
     for g in range(generations):
         mantissas[g], exponents[g] = empty_product()

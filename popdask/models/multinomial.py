@@ -49,7 +49,7 @@ def _add_counts(model: Multinomials, out: Table) -> None:
 
 @Kernel
 def compare_concentrations(model: Multinomials, proposal: Table, out: Table) -> None:
-    """Write each column's Dirichlet-multinomial log-likelihood ratio of `proposal` to the present."""
+    """Write each column's Dirichlet-multinomial log ratio of `proposal` to the present value."""
     offsets, counts, bases, concentration, power = model
     for c in range(len(out)):
         out[c] = 0.0

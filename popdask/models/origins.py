@@ -22,7 +22,7 @@ class Origins:
     informs: np.ndarray
     """Whose alleles the frequencies are learnt from."""
     names: tuple[str, ...] = ()
-    """The population behind each cluster, in order, when the populations are not cluster numbers."""
+    """The population behind each cluster, in order, unless populations are cluster numbers."""
 
     def has_home(self, k: int) -> np.ndarray:
         return (self.home != NO_HOME) & (self.home < k)

@@ -46,8 +46,8 @@ def refuse_conflicts(genotypes: Genotypes, settings: RunSettings) -> None:
         "--local-ancestry needs --model linkage.": settings.local_ancestry and not linkage,
         "--lambda-per-cluster needs --frequencies independent: with correlated frequencies, lambda "
         "belongs to the ancestor.": settings.lambda_per_cluster and correlated,
-        "--use-pop-info cannot be combined with LOCPRIOR or covariates, which are other ways to use "
-        "the same information. Run them apart.": settings.use_pop_info and (locprior or pops),
+        "--use-pop-info cannot be combined with LOCPRIOR or covariates, which are other ways to "
+        "use the same information. Run them apart.": settings.use_pop_info and (locprior or pops),
         "--use-pop-info needs haploids or diploids.": settings.use_pop_info and ploidy > 2,
         "--local-ancestry cannot be combined with --use-pop-info. Use --reference-panel with "
         "--start-at-pop-info.": settings.local_ancestry and settings.use_pop_info,

@@ -4,6 +4,7 @@ A tile is a run of loci whose frequencies fit the processor's cache. All individ
 tile before the next begins, and each has a list of its copies there, with none for missing data.
 """
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -56,7 +57,7 @@ def make_tiles(calls: np.ndarray, offsets: np.ndarray, k: int, *, sparse: bool =
     totals = np.zeros(offsets[-1] - offsets[0], np.int64)
     commonest = np.zeros(num_loci, np.int64)
     used = 0
-    for tile, (first, last) in enumerate(zip(loci, loci[1:], strict=False)):
+    for tile, (first, last) in enumerate(pairwise(loci)):
         local = (offsets[first : last + 1] - offsets[first]).astype(np.int32)
         part = calls[:, first:last].reshape(individuals, (last - first) * ploidy)
         rows, listed = part + np.repeat(local[:-1], ploidy), part != MISSING

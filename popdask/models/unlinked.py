@@ -1,4 +1,4 @@
-"""The hot loops of admixture at unlinked loci. They are compiled for each K, so that they unroll."""
+"""The hot loops of admixture at unlinked loci. They are compiled for each K, to unroll."""
 
 from typing import NamedTuple
 

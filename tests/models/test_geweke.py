@@ -86,13 +86,13 @@ def test_the_sampler_keeps_the_joint_distribution(case):
     ("case", "module", "kernel", "right", "wrong"),
     [
         ("no-admixture-locprior/independent", metropolis, "_decide", "* prior.shape", "* 0.8"),
-        ("alpha/independent", alpha, "update_alphas", "means[c] * change", "means[c] * change * 1.2"),
+        ("alpha/independent", alpha, "update_alphas", "[c] * change -", "[c] * change * 1.2 -"),
         ("admixture-locprior/independent", alpha, "compare_gammas", "* len(log_alpha)", "* 2.3"),
         ("no-admixture/one-fst", frequency_part, "update_base", "lead_b * log(scale)", "0.0"),
         ("fixed-alpha/independent", admixture, "_accept_proposals", "ratios[i]", "ratios[i] * 0.5"),
-        ("pops/independent", probit, "update_probit", "total = normal(rng)", "total = normal(rng) * 0.7"),
-        ("nulls", dosage, "assign_hidden", "floats(hidden.orderings[combination])", "floats(1.0)"),
-        ("migrants/no-admixture", migrants, "draw_pedigrees", "fma(a_away, b_home, a_home * b_away)", "2.0 * a_home * b_home"),
+        ("pops/independent", probit, "update_probit", "= normal(rng)", "= normal(rng) * 0.7"),
+        ("nulls", dosage, "assign_hidden", "hidden.orderings[combination]", "1.0"),
+        ("migrants/no-admixture", migrants, "draw_pedigrees", "mixed, each,", "resident, each,"),
         ("linkage/phased", linkage, "assign_strands", "<= drawn", "<= drawn * 4.0"),
     ],
 )  # fmt: skip
