@@ -180,6 +180,12 @@ WRITERS = {
         ]
     ),
     "two rows, full header": _text(lambda v: [["Ind", "Pop", *names(v)], *two_rows(v)]),
+    "two rows, one ID": _text(
+        lambda v: [
+            ["", "", *names(v)],
+            *(["", "", *row[2:]] if n % 2 else row for n, row in enumerate(two_rows(v))),
+        ]
+    ),
     "one row": _text(lambda v: [names(v), *one_row(v)], " "),
     "one row, no header": _text(lambda v: one_row(v, lambda n, p: [int(n[-2:]) + 1, p, p % 2])),
     "one row, headings": _text(lambda v: [["ID", "Pop", *names(v)], *one_row(v)], " "),

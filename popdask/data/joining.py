@@ -85,7 +85,8 @@ def _join(
         keys = table[link.column].tolist()
         if spare := _unused(keys, link):
             notes.append(f"Rows of {grid.path} that match no individual: {some(spare)}.")
-        table = table.drop(columns=link.column)
+        if link.own in (None, "label") or link.own == link.column:
+            table = table.drop(columns=link.column)
     added = tidy(table, grid.separator).iloc[rows].set_axis(genotypes.samples.index)
     added.loc[rows < 0] = ""
     added = added.drop(columns=[name for name in added if name.casefold() == "id"])

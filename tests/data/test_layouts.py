@@ -102,6 +102,13 @@ def test_table_with_totals_or_its_columns_reversed(read):
     assert (alleles_of(read([row[::-1] for row in rows], ",")) == expected[:, ::-1, ::-1]).all()
 
 
+def test_first_individual_with_many_remarks_is_no_header(read):
+    header = ["Tag", "Pop", *paired(VALUES[:, :3]), *(f"Remark{n}" for n in "uvwxyz")]
+    rows = one_row(VALUES[:, :3], lambda name, pop: [int(name[-2:]) + 1, pop])
+    rows = [[*row, *["odd" if n == 0 else ""] * 6] for n, row in enumerate(rows)]
+    assert read([header, *rows], ",").calls.shape == (12, 3, 2)
+
+
 def test_first_locus_on_another_scale(read):
     values = microsatellites(1, 40, 6)
     values[:, 0] = np.where(values[:, 0] > 0, values[:, 0] - 90, -9)

@@ -85,7 +85,7 @@ class Columns:
         if first < beside or any(self.role(column) is not Role.LOCUS for column in before):
             return False
         if each > 1:
-            return bool((np.ptp(np.nan_to_num(self.values[..., first - 1]), axis=1) > 0).any())
+            return bool((np.ptp(self.values[..., first - 1], axis=1) > 0).any())
         lost = self.values[..., before]
         if fragments:
             return are_fragment_sizes(lost) and (

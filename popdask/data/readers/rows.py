@@ -131,9 +131,9 @@ def _first_individual(rows: list[Row], sample: list[Row], kind: Kind) -> int:
     after_names = False
     for position, row in enumerate(rows[:_MOST_HEADER_ROWS]):
         labelled = kind_of(row[0]) is Kind.TEXT
-        if not after_names and _names_columns(row, rows[position + 1 :], kind):
+        if _names_columns(row, rows[position + 1 :], kind, after_names):
             after_names = True
-        elif (
+        elif (after_names and _has_words_and_alleles(row, rows[position - 1], count, kind)) or (
             after_names and named and labelled and (row.count < 4 or not is_wordy(row, kind, usual))
         ):
             return position
@@ -152,18 +152,29 @@ def _first_individual(rows: list[Row], sample: list[Row], kind: Kind) -> int:
     return min(len(rows), _MOST_HEADER_ROWS)
 
 
+def _has_words_and_alleles(row: Row, header: Row, count: int, kind: Kind) -> bool:
+    """Under a full header, a row with some alleles is an individual, however long its remarks."""
+    full = bool(row[0]) and header.extent >= max(count, row.extent)
+    return full and Kind.TEXT in map(kind_of, row.words) and _share_fitting(row, kind) > 0
+
+
 def _same_shape(row: Row, count: int, even: bool) -> bool:
     return bool(row[0]) and (row.count == count or (not even and row.extent >= count))
 
 
-def _names_columns(row: Row, below: list[Row], kind: Kind) -> bool:
+def _names_columns(row: Row, below: list[Row], kind: Kind, after_names: bool) -> bool:
     """A header such as `ID, Pop, 1, 2, 3`, whose locus names could pass for alleles."""
     if kind_of(row[0]) is not Kind.TEXT or not below or row[0] == below[0][0]:
         return False
     if headings.key(row[0]) in (*headings.IDS, *headings.POPULATIONS) and row.count > 1:
         return True
     cells = _late_cells(row)
-    if len(below) < 10 or len(set(cells)) < max(5, len(cells) / 2) or is_wordy(row, kind):
+    if (
+        after_names
+        or len(below) < 10
+        or len(set(cells)) < max(5, len(cells) / 2)
+        or is_wordy(row, kind)
+    ):
         return False
     seen = {word for other in below[1:_ROWS_SAMPLED] for word in _late_cells(other)}
     own, next_row = (np.mean([w in seen for w in late]) for late in (cells, _late_cells(below[0])))

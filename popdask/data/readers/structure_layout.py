@@ -119,10 +119,10 @@ class Finder:
             return 1
         each = layout.rows_each(cells)
         joined = layout.rows_each(layout.joined_labels(cells))
-        if joined != each and not layout.columns_each(self.tail):
+        if joined != each and not self.seen_beside:
             return joined
         stated = copies_stated(self.options)
-        if stated and stated != each and each != 1 and not layout.columns_each(self.tail):
+        if stated and stated != each and each != 1 and not self.seen_beside:
             return stated
         return each
 
@@ -138,6 +138,11 @@ class Finder:
         return layout.numbers(self.parts.grid, self.parts.body, self.columns[start:])
 
     @cached_property
+    def seen_beside(self) -> int | None:
+        """The columns of each locus, if the alleles show it."""
+        return layout.columns_each(self.tail)
+
+    @cached_property
     def alphabet(self) -> set[float]:
         late = self.tail[:, self.tail.shape[1] // 2 :]
         return set(np.unique(late[late >= 0]).tolist())
@@ -147,13 +152,13 @@ class Finder:
         if self.options.marker_names or len(self.header.rows) > 1:
             return False
         room = self.width - self.text_columns
-        beside = layout.columns_each(self.tail) or (2 if self.rows_each in (1, None) else 1)
+        beside = self.seen_beside or (2 if self.rows_each in (1, None) else 1)
         return count * beside * 2 < room - 1 and (count == 1 or room - count * beside > 8)
 
     def _fit_names(self, names: list[str], copies: int | None) -> list[str]:
         """Allow for a name over every column, or for unusual headings before the names."""
         room = self.width - self.text_columns
-        paired = copies == 2 or layout.columns_each(self.tail) == 2
+        paired = copies == 2 or self.seen_beside == 2
         if self.rows_each not in (1, None) or 2 * len(names) <= room or not paired:
             return names
         if len(names) % 2 == 0 and 0 <= room - len(names) <= 3 < len(names):
@@ -167,11 +172,11 @@ class Finder:
         """The rows of each individual, and the columns of each locus."""
         options, each = self.options, self.rows_each
         room = self.width - self.text_columns
-        if self.parts.kind is Kind.GENOTYPE:
+        if self.parts.kind is Kind.GENOTYPE or copies == 1:
             return 1, 1
         if options.one_row is False:
             return each or copies or 2, 1
-        seen = layout.columns_each(self.tail)
+        seen = self.seen_beside
         if each and each > 1:
             # Labels also repeat where they name populations, or individuals typed twice.
             wide = 0 <= room - loci * (seen or 0) <= 3 if loci else each > 2
@@ -202,7 +207,8 @@ class Finder:
             return 1, 2
         raise self._doubt(
             "nothing shows whether each value is a locus of its own or one of two copies. Give "
-            "--ploidy, with --one-row or --no-one-row."
+            "--ploidy with --one-row or --no-one-row or, for counts of a SNP's allele, "
+            "--allele-counts."
         )
 
     def _starts_with_coordinates(self) -> bool:

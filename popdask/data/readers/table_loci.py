@@ -121,7 +121,7 @@ def _named_groups(
     numbered = all(
         titles[j][-1:].isdecimal() and titles[j + 1] not in ("", titles[j]) for j in starts
     )
-    few = len(starts) < 2 or ploidy * len(starts) <= len(loose)
+    few = len(starts) < 2 or ploidy * len(starts) <= len(loose) or _count_on(titles, ploidy)
     repeats = 2 * len(set(starts.values())) < len(starts)
     if not starts or repeats or (numbered and few) or 3 * ploidy * len(starts) < len(loose):
         return None
@@ -154,6 +154,14 @@ def _named_groups(
     return candidates[(np.array(order)[:, None] + np.arange(ploidy)).ravel()], [
         starts[j] for j in order
     ]
+
+
+def _count_on(titles: list[str], ploidy: int) -> bool:
+    """Whether the numbers that end the headings rise by one for longer than a locus's copies."""
+    ends = [re.search("[0-9]{1,9}$", title) for title in titles]
+    steps = np.diff([int(end[0]) for end in ends if end]) == 1
+    runs = [len(list(run)) for rising, run in groupby(steps.tolist()) if rising]
+    return max(runs, default=0) >= ploidy and bool(steps.mean() > 0.75)
 
 
 def _groups_are_longer(titles: list[str], starts: dict[int, str]) -> bool:
