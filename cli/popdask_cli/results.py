@@ -103,8 +103,10 @@ def show_summary(results: "Results") -> None:
 
     console = _console()
     for model, rows, preferred in results.worded():
-        columns = [Column(name, justify="right", overflow="fold") for name in rows]
-        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 0, 0, 1))
+        headings = (name.replace("Penalised ", "Penalised\n") for name in rows)
+        columns = [Column(name, justify="right", overflow="fold") for name in headings]
+        padding = (0, 0, 0, int(console.width >= 100))
+        table = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=padding)
         for row in rows.to_numpy():
             table.add_row(*row)
         console.print(model, style="bold")

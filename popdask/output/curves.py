@@ -34,8 +34,9 @@ def criteria(analysis: Analysis, options: PlotOptions, ax: Axes | None = None) -
         panel.set(title=title, xlabel="K", xlim=(ks[0] - 0.5, ks[-1] + 0.5))
         panel.xaxis.set_major_locator(MaxNLocator(11, integer=True, min_n_ticks=1))
     caption = (
-        f"Criteria for K under {model}. Grey points are single chains, the line follows the best "
-        "mode, and a red ring marks the K that a criterion prefers."
+        f"Criteria for K under {model}. Grey points are single chains (triangles lie below the "
+        "axis), the line follows the best mode, and a red ring marks the K that a "
+        "criterion prefers."
     )
     return Drawing(figure, criteria_table(analysis, model), caption)
 
@@ -46,7 +47,11 @@ def _curve(axes: Axes, members: list[Choice]) -> None:
     if choice.points:
         x = [at + np.linspace(-0.18, 0.18, len(v) + 2)[1:-1] for at, v in choice.points.items()]
         y = np.concatenate(list(choice.points.values()))
-        axes.plot(np.concatenate(x), y, "o", color=MUTED, alpha=0.4, ms=2.4, mew=0)
+        # One stuck chain far below the rest would flatten the curve, so it is shown at the edge.
+        floor = min(values.min() - max(np.ptp(values), 10) / 2, np.quantile(y, 0.1))
+        for marker, shown in (("o", y >= floor), ("v", y < floor)):
+            at = np.concatenate(x)[shown], np.maximum(y[shown], floor)
+            axes.plot(*at, marker, color=MUTED, alpha=0.45, ms=2.6, mew=0)
     if choice.error is not None:
         axes.vlines(k, values - 2 * choice.error, values + 2 * choice.error, color=INK, lw=0.7)
     axes.plot(k, values, "o-", color=INK, ms=3)

@@ -22,8 +22,8 @@ _MODELS = {
 CRITERIA = {
     "penalised_likelihood": (
         "the penalised likelihood (the mean log-likelihood less half its variance; Pritchard et "
-        f"al. 2000) of the best mode, taking the smallest K within {TIE:g} units or two Monte "
-        "Carlo standard errors of the highest"
+        f"al. 2000) of the best mode, taking the smallest K that no other beat by more than "
+        f"{TIE:g} units and two Monte Carlo standard errors"
     ),
     "delta_k": "ΔK (Evanno et al. 2005)",
     "MedMeaK": f"the four counts of Puechmaille (2016) at a threshold of {DOMINANCE}",
@@ -51,6 +51,9 @@ def _data(analysis: Analysis) -> Iterator[str]:
         f"{store.provenance['versions']['popdask']}, under "
         f"{listed(_MODELS[model] for model in store.settings.model)}."
     )
+    if steps := [s for s in data.source.get("filters", ()) if s["after"] < s["before"]]:
+        removed = (f"{s['before'] - s['after']:,} {s['of']} ({s['option']})" for s in steps)
+        yield f"Before that we removed {listed(removed)}."
     if data.null_alleles is not None:
         yield "Recessive alleles were modelled (Falush et al. 2007)."
 

@@ -82,7 +82,8 @@ def model_summary(analysis: Analysis, model: str) -> pd.DataFrame:
             sd = text.get("penalised_likelihood_sd", UNDEFINED)
             row["Penalised likelihood (SD)"] = f"{text['penalised_likelihood']} ({sd})"
         if "r" in text:
-            row["r (90% interval)"] = f"{text['r']} ({text['r_low']} to {text['r_high']})"
+            r, low, high = (float(f"{values[name]:.2g}") for name in ("r", "r_low", "r_high"))
+            row["r (90% interval)"] = f"{r:g} ({low:g} to {high:g})"
         for name in ("alpha", "fst", "lambda", "recombination_rate", "modes", "converged"):
             row[name] = text.get(name)
         rows.append(row)

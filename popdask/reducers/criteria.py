@@ -165,8 +165,8 @@ def evanno(analysis: Analysis, model: str) -> list[Choice]:
     elif undefined := [str(k) for k in inner if values.sel(k=k).isnull()]:
         why = f"it needs two or more chains that differ at K = {', '.join(undefined)}"
     else:
-        why = ""
-    k = int(values.idxmax()) if values.notnull().any() else None
+        why = "" if len(inner) > 1 else f"only K = {inner[0]} has a value, so it has no peak"
+    k = int(values.idxmax()) if values.notnull().sum() > 1 else None
     return [
         Choice(
             name="delta_k", label="ΔK", panel="Evanno's ΔK", values=values, k=k, why=why, firm=False

@@ -39,6 +39,7 @@ def test_one_order_serves_every_variable(results, truth):
     assert (local.argmax("cluster") == solution.by_site().values[:, 1:].argmax(1)).all()
 
 
+@pytest.mark.slow
 def test_summary_as_json_and_as_text(results, cli):
     printed = json.loads(cli("summary", results.path, "--json").stdout, parse_constant=pytest.fail)
     row = next(r for r in printed["summary"] if (r["model"], r["k"]) == ("admixture-locprior", 3))
@@ -86,6 +87,7 @@ def test_a_planted_migrant_is_listed(run, tmp_path):
     assert "migrant from cluster 1" in results.report(tmp_path / "r.html").read_text("utf-8")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("options", [{"k": 1}, {"k": "1-3", "replicates": 1}, {"k": 2, "draws": 1}])
 def test_the_least_that_can_be_run(run, truth, tmp_path, options):
     results = run(replace(truth.genotypes, samples=truth.genotypes.samples[[]]), **options)

@@ -2,6 +2,7 @@ import html
 import json
 import os
 import re
+import shlex
 import shutil
 import subprocess
 
@@ -65,6 +66,15 @@ def test_the_methods_need_no_number_filled_in(results):
         "at most 8",
     ):
         assert fact in methods
+
+
+def test_the_printed_command_repeats_the_settings(page):
+    command = shlex.split(
+        html.unescape(re.search('class="code">(.*?)<', page.read_text("utf-8"))[1])
+    )
+    flags = dict(zip(command[5::2], command[6::2], strict=False))
+    assert command[:2] == ["popdask", "run"] and "--shuffle-locations" in command
+    assert flags["-k"] == "1,2,3,4" and flags["--sweeps"] == "1000" and flags["--seed"] == "1"
 
 
 def test_imported_results_say_what_is_unavailable_and_text_stays_text(awkward, cli, tmp_path):

@@ -44,6 +44,7 @@ def test_delta_k_equals_structure_harvester(tmp_path):
     ("runs", "why"),
     [
         ({1: [-9.0, -8], 2: [-5.0, -4], 4: [-5.0, -4]}, "three consecutive K"),
+        ({1: [-9.0, -8], 2: [-4.0, -3], 3: [-5.0, -4]}, "no peak"),
         ({1: [-9.0], 2: [-4.0], 3: [-5.0]}, "two or more chains that differ at K = 2"),
         ({1: [-9.0, -8], 2: [-4.0, -4], 3: [-5.0, -4]}, "chains that differ at K = 2"),
     ],
@@ -107,7 +108,8 @@ def test_a_cluster_keeps_its_number_across_k_and_models(tmp_path):
     ("ks", "words"),
     [
         ((1, 2, 3, 4, 5), ["clusters is K = 3.", "agree on K = 3", "cannot be checked"]),
-        ((1, 2, 3), ["largest tried", "provisional", "criteria disagree"]),
+        ((1, 2, 3), ["largest tried", "provisional"]),
+        ((2, 3, 4, 5), ["clusters is K = 3."]),
         ((3, 4, 5), ["smallest tried", "provisional"]),
         ((3,), ["K = 3 only"]),
     ],
@@ -118,6 +120,12 @@ def test_verdicts(tmp_path, ks, words):
     ).verdict()
     assert [word for word in words if word not in str(verdict)] == []
     assert verdict.commands == []  # Imported results cannot be extended.
+
+
+def test_criteria_that_disagree_are_named(tmp_path):
+    runs = {1: [-900.0, -901], 2: [-500.0, -501], 3: [-400.0, -401], 4: [-450.0, -451]}
+    verdict = str(with_likelihoods(tmp_path, runs).verdict())
+    assert "disagree; the penalised likelihood prefers K = 3; ΔK prefers K = 2." in verdict
 
 
 def test_unusual_individuals():

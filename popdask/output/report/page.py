@@ -19,6 +19,7 @@ SECTIONS: dict[str, Callable[[Analysis], Iterable[Block]]] = {
     "Choice of K": chains.choice_of_k,
     "Ancestry": ancestry.all_k,
     "Models compared": ancestry.compared,
+    "Locations": ancestry.locations,
     "Sensitivity": ancestry.sensitivity,
     "Migrants": individuals.migrants,
     "Individuals and sites": individuals.tables,

@@ -11,6 +11,7 @@ from popdask.settings.run import RunSettings
 
 CONVERGENCE = "Convergence"
 _LONGER = 4
+_BRIEF_BURNIN = 1000
 
 
 def unfinished(analysis: Analysis) -> Iterator[Finding]:
@@ -30,6 +31,8 @@ def _matters(analysis: Analysis, fit: Fit) -> bool:
     Above the supported K, clusters with nothing to hold wander slowly, and only the likelihood
     counts: at the next K, on which the choice rests, and everywhere in a run below default length.
     """
+    if analysis.variant(fit.model):
+        return False
     best = supported_k(analysis, fit.model)
     if best is None or fit.k <= best:
         return True
@@ -53,18 +56,21 @@ def convergence(analysis: Analysis) -> Iterator[Finding]:
     slow = [fit for fit in fits if converged(fit) is False]
     if serious := [fit for fit in slow if _matters(analysis, fit)]:
         worst = max(serious, key=lambda fit: float(fit.major.convergence["rhat"].max()))
-        check = worst.major.convergence.sel(quantity=unsettled(worst)[0])
+        checks = worst.major.convergence.sel(quantity=unsettled(worst))
+        check = checks.isel(quantity=int(checks["rhat"].values.argmax()))
         text = (
             f"The chains are too short: they have not converged for {_places(slow)}. For "
             f"example, {check['quantity'].item()} has R-hat {float(check['rhat']):.2f} and "
             f"{float(check['ess']):,.0f} effective samples in {_places([worst])}."
         )
+        if analysis.store.settings and (burnin := worst.group.attrs["burnin"]) < _BRIEF_BURNIN:
+            text += f" Only a new run can also lengthen the burn-in of {counted(burnin, 'sweep')}."
         yield Finding(CONVERGENCE, "warning", text, _longer(analysis, slow))
     elif slow:
         text = (
-            f"The chains converged up to the supported K. Above it they mix slowly "
-            f"({_places(slow)}), as is usual with surplus clusters; run extend with "
-            "--unconverged before showing those K."
+            f"The chains behind the supported K converged. Others mix slowly ({_places(slow)}), "
+            "as is usual where clusters have little to hold. Before showing those, run extend "
+            "with --unconverged."
         )
         yield Finding(CONVERGENCE, "note", text)
     elif judged := [fit for fit in fits if converged(fit)]:

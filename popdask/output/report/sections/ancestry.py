@@ -97,8 +97,10 @@ def compared(analysis: Analysis) -> Iterator[Block]:
             )
             title = f"The individuals that {other.model} moved most (overall G' = {similarity:.2f})"
             yield Fold(title, [Table(moved, caption)])
+
+
+def locations(analysis: Analysis) -> Iterator[Block]:
     if any("r" in group and k > 1 for (_, k), group in analysis.finished.items()):
-        yield Heading("How informative are the locations?")
         yield plot(analysis, "r")
 
 

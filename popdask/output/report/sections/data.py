@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from popdask.data.checking import describe
+from popdask.errors import some
 from popdask.output.report.blocks import WIDTH, Beside, Block, Facts, Fold, Table, Text, plot
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.checks import ordination, residual_check
@@ -30,8 +31,13 @@ def overview(analysis: Analysis) -> Iterator[Block]:
         "missing": f"{(genotypes.calls < 0).mean():.1%}",
     })  # fmt: skip
     described = describe(genotypes)
-    for remark in (*described["filters"], *described["notes"]):
-        yield Text(str(remark), "note")
+    for step in described["filters"]:
+        removed = f" Left out: {some(step['removed'], 200)}." if step.get("removed") else ""
+        yield Text(
+            f"{step['option']} kept {step['after']:,} of {step['before']:,} {step['of']}.{removed}"
+        )
+    for note in described["notes"]:
+        yield Text(note, "note")
     for warning in described["warnings"]:
         yield Text(warning, "caveat")
     if sites is not None and not 1 < sites.nunique() <= len(sites) / 2:

@@ -19,17 +19,18 @@ def methods(analysis: Analysis) -> Iterator[Block]:
     yield Text(methods_paragraph(analysis), "quote")
     record = {name: value for name, value in store.provenance.items() if name != "history"}
     source = dict(record.get("input") or {}) if store.settings else {}
-    if "file" in source:
-        # The report is for sending, and the folders of this computer are nobody's business.
-        source["file"] = PurePath(source["file"]).name
-        record["input"] = source
     if store.settings is not None:
+        # The report is for sending, and the folders of this computer are nobody's business.
+        source["file"] = PurePath(source.get("file", "DATA")).name
+        source["tables"] = [PurePath(table["file"]).name for table in source.get("tables", ())]
+        source["filters"] = [step["option"] for step in source.get("filters", ())]
+        record["input"] = source
         yield Text(
-            "To repeat the run, add to this command any sample table and options for reading "
-            "that it had:",
+            "To repeat the run, add to this command the tables, filters and layout listed under "
+            "Input and versions.",
             "note",
         )
-        yield Text(_command(store.settings, source.get("file", "DATA")), "code")
+        yield Text(_command(store.settings, source["file"]), "code")
         if longer := sorted({g.attrs["sweeps"] for g in analysis.stored.values()})[1:]:
             yield Text(f"Some K were then extended, to as many as {longer[-1]:,} sweeps.", "note")
         yield Fold(
