@@ -26,15 +26,14 @@ def demo(folder: str | PathLike[str] | None = None, *, workers: int | None = Non
         place.mkdir(exist_ok=True)
     except OSError as error:
         raise PopdaskError(f"Cannot make {place}: {error.strerror}. Choose another.") from None
-    populations(individuals=120, loci=20, alleles=6, k=3, fst=0.02, seed=1).write(
-        place / "demo.str"
-    )
-    print(f"Simulated three weakly separated populations (F = 0.02) in {place}")
+    populations(individuals=90, loci=15, alleles=6, k=3, fst=0.05, seed=1).write(place / "demo.str")
+    print(f"Simulated three populations, with few loci to tell them apart, in {place}")
     return run(
         place / "demo.str",
         place / "demo.zarr",
         k="1-4",
         model="admixture,admixture-locprior",
+        burnin=3000,
         seed=1,
         workers=workers,
         report=place / "report.html",

@@ -56,10 +56,12 @@ def check_workers(client: Client, order: Order) -> None:
     try:
         client.run_on_scheduler(_can_read, order)
         client.run(check_worker, order)
-    except (ImportError, AttributeError) as error:
+    except PopdaskError:
+        raise
+    except Exception as error:  # Dask passes on a failed import as a bare Exception.
         raise RunError(
-            f"The cluster lacks this popdask ({error}). Install it for the scheduler and every "
-            "worker, and restart them."
+            f"The cluster cannot run popdask: {error}. Install the same popdask for the scheduler "
+            "and every worker, and restart them."
         ) from None
 
 

@@ -5,6 +5,7 @@ import random
 import signal
 import time
 from contextlib import ExitStack
+from subprocess import DEVNULL
 
 import psutil
 import pytest
@@ -20,6 +21,7 @@ from popdask.store.lease import Lease, hold
 from popdask.store.manifest import PackId
 from popdask.store.reading import Store
 
+LOOPBACK = ["--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(os.name != "posix", reason="sends signals")]
 
 
@@ -128,7 +130,7 @@ def scheduler_file(tmp_path_factory):
     """`dask scheduler` and two `dask worker`, started as an administrator would, on loopback."""
     folder = tmp_path_factory.mktemp("dask")
     file = folder / "scheduler.json"
-    shared = ["--scheduler-file", file, "--host", "127.0.0.1", "--dashboard-address", "127.0.0.1:0"]
+    shared = ["--scheduler-file", file, *LOOPBACK]
     with ExitStack() as stack, (folder / "log").open("w") as log:
         options = {"module": "dask", "stdout": log, "cwd": folder}
         stack.enter_context(background("scheduler", "--port", 0, *shared, **options))
@@ -159,3 +161,14 @@ def test_workers_with_another_popdask_get_no_work(data, scheduler_file, tmp_path
     with pytest.raises(RunError, match=r"this command has 0\.0\.1"):
         popdask.run(data, tmp_path / "run.zarr", k=2, scheduler=scheduler_file)
     assert fraction(tmp_path / "run.zarr") == 0
+
+
+def test_a_worker_without_popdask_is_explained(data, scheduler_file, cli, tmp_path):
+    (tmp_path / "popdask.py").touch()
+    options = {"module": "dask", "stdout": DEVNULL, "env": os.environ | {"PYTHONPATH": tmp_path}}
+    flags = ["--scheduler-file", scheduler_file, "--no-nanny", *LOOPBACK]
+    with background("worker", *flags, **options), connect(str(scheduler_file)) as client:
+        client.wait_for_workers(3, timeout=120)
+        store = tmp_path / "run.zarr"
+        done = cli("run", data, "-k", 2, "-o", store, "--scheduler", scheduler_file, status=1)
+    assert "Install the same popdask" in done.stderr
