@@ -164,8 +164,8 @@ def test_workers_with_another_popdask_get_no_work(data, scheduler_file, tmp_path
 
 
 def test_a_worker_without_popdask_is_explained(data, scheduler_file, cli, tmp_path):
-    (tmp_path / "popdask.py").touch()
-    options = {"module": "dask", "stdout": DEVNULL, "env": os.environ | {"PYTHONPATH": tmp_path}}
+    (tmp_path / "popdask.py").touch()  # In the worker's folder, it hides the real one.
+    options = {"module": "dask", "stdout": DEVNULL, "cwd": tmp_path}
     flags = ["--scheduler-file", scheduler_file, "--no-nanny", *LOOPBACK]
     with background("worker", *flags, **options), connect(str(scheduler_file)) as client:
         client.wait_for_workers(3, timeout=120)
