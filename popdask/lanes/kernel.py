@@ -29,7 +29,7 @@ _OPTIONS: dict[str, Any] = {
 _LATER = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 
 inline: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
-    **_OPTIONS, forceinline=True, no_cpython_wrapper=True
+    **_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 )
 """Marks a function that only kernels call."""
 

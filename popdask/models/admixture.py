@@ -13,6 +13,7 @@ from popdask.models.alpha import make_alpha_prior
 from popdask.models.chains import Chains, in_turn, parts_of
 from popdask.models.cohorts import Ancestry
 from popdask.models.frequencies import Frequencies
+from popdask.models.guide import Guide
 from popdask.models.metropolis import accept
 
 _METROPOLIS_EVERY = 10
@@ -36,15 +37,20 @@ class Admixture(Ancestry):
         self._after_assign: list[Step] = []
         self._compare: list[Step] = []
         self._after_compare: list[Step] = []
-        self.prior = make_alpha_prior(
-            chains, self.rows, self.counts, self._bind_copies(genotypes, frequencies)
-        )
+        totals = self._bind_copies(genotypes, frequencies)
+        if chains.tempered:
+            self.guide = Guide(chains, self.counts)
+            self.prior = make_alpha_prior(chains, self.rows, self.guide.unguided_counts, None)
+            alphas = self.guide.follow(self.prior.alpha, self.prior.group)
+        else:
+            self.prior = make_alpha_prior(chains, self.rows, self.counts, totals)
+            alphas = self.prior.alpha, self.prior.group
 
         rng, offsets = chains.stream("q"), np.arange(len(rows) + 1) * chains.k
 
         def draw_step(out: Table, weight: float) -> Step:
             return in_turn(
-                _add_counts.bind(self.prior.alpha, self.prior.group, self.counts, weight, out),
+                _add_counts.bind(*alphas, self.counts, weight, out),
                 dirichlet_step(rng, flat(out)[:, None], offsets),
             )
 
@@ -52,9 +58,9 @@ class Admixture(Ancestry):
         self._after_compare.append(
             _accept_proposals.bind(rng, self._ratios, self._proposal, self.q)
         )
-        if chains.tempered:
+        if self.guide:
             temper = _temper.bind(flat(frequencies.log_p), chains.power, flat(frequencies.p))
-            self._draw_q = in_turn(temper, self._draw_q)
+            self._draw_q = in_turn(temper, self.guide.blend, self._draw_q)
 
     def _bind_copies(self, genotypes: Genotypes, frequencies: Frequencies) -> np.ndarray | None:
         """Bind the steps that read genotypes. Returns each individual's total count, if fixed."""
@@ -95,6 +101,8 @@ class Admixture(Ancestry):
         self._assign_copies()
 
     def update(self) -> None:
+        if self.guide:
+            self.guide.mask()
         self.prior.update()
         self.prior.exponentiate()
         self._draw_q()

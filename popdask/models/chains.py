@@ -15,6 +15,7 @@ from popdask.models import cost
 from popdask.models.problem import Problem
 
 _EAGER_SWEEPS = 40
+_LONGEST_ON_LADDER = 3
 
 
 class Chains:
@@ -35,8 +36,8 @@ class Chains:
         self.release = self.settings.burnin // 4
         self._identity = f"{problem.name}/{k}/{role}/{index}"
         self._pool: tuple[int, ThreadPoolExecutor] | None = None
-        self.power = self.keep("power", fill=1)
-        """The power on each lane's likelihood: 1, except on a ladder."""
+        self.power = self.keep("power", 2, fill=[1, 0])
+        """The power on each lane's likelihood, 1 except on a ladder; then the ladder's anchor."""
         self.set_sweep(0)
 
     def set_sweep(self, sweep: int) -> None:
@@ -48,7 +49,9 @@ class Chains:
         self.adaptation = 0.0 if self.kept >= 0 else (1 + self._age / 4) ** -0.5
 
     def period(self, terms: float) -> int:
-        return cost.period(self.problem, self.k, terms)
+        period = cost.period(self.problem, self.k, terms)
+        # A ladder's error comes mostly from how slowly the hyperparameters follow the swaps.
+        return min(period, _LONGEST_ON_LADDER) if self.tempered else period
 
     def due(self, period: int) -> bool:
         """Whether to run a periodic update. Just after the release, all run every sweep."""

@@ -10,6 +10,7 @@ from popdask.lanes.dirichlet import FLOOR
 from popdask.models.chains import Average, Chains, Part
 from popdask.models.dosage import Hidden, split_hidden
 from popdask.models.frequencies import Frequencies
+from popdask.models.guide import Guide
 
 
 class Cohort(NamedTuple):
@@ -30,6 +31,7 @@ class Ancestry(Part):
     """
 
     log_likelihoods: Table
+    guide: Guide | None = None
 
     def __init__(self, chains: Chains, name: str, rows: np.ndarray) -> None:
         self._chains = chains

@@ -62,7 +62,8 @@ def split_hidden(calls: np.ndarray, genotypes: Genotypes) -> tuple[np.ndarray, H
     options += genotypes.allele_offsets[loci[locus], None].astype(np.int32)
 
     keys, kind = np.unique((count * 2 + has_null[locus]) * ploidy + hidden, return_inverse=True)
-    kinds, combinations, orderings = [], [], []
+    kinds, combinations = [], []
+    orderings: list[float] = []
     for key in keys:
         (size, null), copies = divmod(key // ploidy, 2), key % ploidy
         first = len(orderings)
@@ -212,7 +213,7 @@ class Pairs(NamedTuple):
 
 def make_pairs(calls: np.ndarray, genotypes: Genotypes) -> Pairs:
     offsets = np.array(genotypes.allele_offsets, np.int64)
-    return Pairs(np.require(calls, requirements="CW"), offsets, null_alleles(genotypes))
+    return Pairs(np.require(calls, requirements=["C", "W"]), offsets, null_alleles(genotypes))
 
 
 @inline

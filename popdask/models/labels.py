@@ -6,9 +6,10 @@ from popdask.lanes.arrays import Table, lanes_first, table
 from popdask.lanes.kernel import Kernel
 from popdask.lanes.maths import exp
 from popdask.lanes.random import categorical
-from popdask.lanes.vector import floats, maximum
+from popdask.lanes.vector import floats, fma, maximum
 from popdask.models.alpha import r_walk
 from popdask.models.chains import Chains, Part
+from popdask.models.guide import Guide
 from popdask.models.multinomial import (
     Multinomials,
     compare_concentrations,
@@ -34,16 +35,20 @@ class Labels(Part):
         self._chains = chains
         self._group = np.zeros(len(rows), np.int64) if group is None else group.astype(np.int64)
         self.labels = chains.keep("labels", len(rows))
-        self._log_weights = table(chains.k, int(self._group.max()) + 1)
+        self._weights = table(int(self._group.max()) + 1, chains.k, fill=1)
         self._rng = chains.stream("labels")
-        self._draw_labels = draw_labels.bind(
-            self._rng, fit, self._log_weights, self._group, table(chains.k), self.labels
-        )
+        self.guide = Guide(chains, q) if chains.tempered and chains.k > 1 else None
+        weights = self._weights, self._group
+        if self.guide:
+            weights = self.guide.follow(*weights)
+        self._draw_labels = draw_labels.bind(self._rng, fit, *weights, table(chains.k), self.labels)
 
     def start(self) -> None:
-        self._draw_labels()
+        Labels.update(self)
 
     def update(self) -> None:
+        if self.guide:
+            self.guide.blend()
         self._draw_labels()
 
 
@@ -56,51 +61,60 @@ class LocationLabels(Labels):
     def __init__(self, chains: Chains, rows: np.ndarray, fit: Table, q: Table) -> None:
         assert chains.problem.locations is not None
         super().__init__(chains, rows, fit, q, chains.problem.locations[rows])
-        k, sites = self._log_weights.shape[:2]
+        sites, k = self._weights.shape[:2]
         self.r = r_walk(chains, sites)
         self.eta = chains.keep("eta", k, fill=1 / k)
         self.gamma = chains.keep("gamma", k, sites)
-        one, counts = table(1, fill=1), table(k, sites)
+        one, counts = table(2, fill=[1, 0]), table(k, sites)
         model = Multinomials(np.array([0, k]), counts, self.eta, self.r.value, one)
-        self._count = _count_by_location.bind(q, self._group, counts)
+        members = self.guide.unguided_counts if self.guide else q
+        self._count = _count_by_location.bind(members, self._group, counts)
         self._compare_r = [compare_concentrations.bind(model, self.r.proposal, self.r.ratios[0])]
         self._update_eta = update_base.bind(self._rng, model, one, table(sites), int)
-        self._draw_gamma = draw_step(self._rng, model, self.gamma, self._log_weights)
+        self._draw_gamma = draw_step(self._rng, model, self.gamma)
+        self._by_site = self.gamma.swapaxes(0, 1)
         self._period = chains.period(2 * k * sites)
 
     def update(self) -> None:
         chains = self._chains
+        if self.guide:
+            self.guide.mask()
         self._count()
         if not chains.holding and chains.due(self._period):
             self._update_eta(chains.sweep // self._period)
             if chains.settings.r is None:
                 self.r.update(self._compare_r)
         self._draw_gamma()
+        self._weights[...] = self._by_site
         super().update()
 
     def draw(self) -> dict[str, np.ndarray]:
-        gamma = np.ascontiguousarray(lanes_first(self.gamma).swapaxes(1, 2))
-        return {"r": self.r.draw(), "eta": lanes_first(self.eta), "gamma": gamma}
+        return {
+            "r": self.r.draw(),
+            "eta": lanes_first(self.eta),
+            "gamma": lanes_first(self._by_site),
+        }
 
 
 @Kernel
 def draw_labels(
     rng: Table,
     fit: Table,
-    log_weights: Table,
+    weights: Table,
     group: np.ndarray,
     cumulative: Table,
     labels: Table,
 ) -> None:
-    """Draw label k in proportion to exp(log_weights[k, group] + fit[i, k])."""
+    """Draw label k in proportion to weights[group, k] * exp(fit[i, k])."""
     k = len(cumulative)
     for i in range(len(labels)):
-        top, total = floats(-1e38), floats(0.0)
+        top, total = fit[i, 0], floats(0.0)
+        for c in range(1, k):
+            top = maximum(top, fit[i, c])
         for c in range(k):
-            cumulative[c] = fit[i, c] + maximum(log_weights[c, group[i]], -1e20)
-            top = maximum(top, cumulative[c])
-        for c in range(k):
-            total = cumulative[c] = total + exp(cumulative[c] - top)
+            # Cut at exp(-45), so that its product with a weight is not denormal.
+            chance = exp(maximum(fit[i, c] - top, -45.0))
+            total = cumulative[c] = fma(chance, weights[group[i], c], total)
         labels[i] = categorical(rng, cumulative, k)
 
 

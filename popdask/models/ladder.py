@@ -1,23 +1,29 @@
 """The model evidence, from a ladder whose 16 rungs are a pack's lanes.
 
 The rung with power b targets the prior times Pr(X | Z, P)^b. Neighbouring rungs are compared with
-P integrated out, which takes most of the noise out of their ratios. With correlated frequencies the
-rest of each allele copy, the power 1 - b, is a draw from the ancestral frequencies: the lowest rung
-is then one undivided population, whose evidence is known, and the ladder climbs only from there.
+P integrated out, which takes most of the noise out of their ratios. `guide.py` gives each rung's
+prior on ancestry.
+
+With correlated frequencies, the lower rungs also take the ancestral frequencies to have given a
+share of the pooled allele counts. That anchor holds them about as tightly as the posterior does, so
+the ladder has less far to climb, and the lowest rung's evidence is still known in closed form.
 """
 
 import numpy as np
 from scipy.special import gammaln, logsumexp
 
 from popdask.data.genotypes import Genotypes
-from popdask.lanes.arrays import WIDTH, table
+from popdask.lanes.arrays import WIDTH, flat, table
 from popdask.models.chains import Chains, Part
+from popdask.models.cohorts import Ancestry
 from popdask.models.frequencies import Frequencies
 from popdask.models.multinomial import compare_powers
 from popdask.settings.run import LAMBDA_MAX, RunSettings
 
 _EXCHANGE_EVERY = 5
-_RESPACE_AT = np.array([1 / 16, 1 / 8, 1 / 4, 3 / 8, 1 / 2, 3 / 4])  # shares of the burn-in
+# Shares of the burn-in. Until the rungs spread out, all lanes are plain chains.
+_OBSERVE_FROM, _SPREAD_AT = 0.3, 0.4
+_RESPACE_AT = np.array([0.43, 0.46, 0.5, 0.55, 0.62, 0.7, 0.8, 0.92])
 _PAIRS = WIDTH - 1
 
 
@@ -28,24 +34,45 @@ class Ladder(Part):
     diffuse. During burn-in the powers are spaced so that all neighbours differ equally.
     """
 
-    def __init__(self, chains: Chains, genotypes: Genotypes, frequencies: Frequencies) -> None:
-        self._chains = chains
-        self._base = (
-            pooled_log_evidence(genotypes, chains.settings) if frequencies.correlated else 0
-        )
+    def __init__(
+        self, chains: Chains, genotypes: Genotypes, frequencies: Frequencies, ancestry: Ancestry
+    ) -> None:
+        self._chains, self._ancestry, self._guide = chains, ancestry, ancestry.guide
+        self._genotypes, self._frequencies = genotypes, frequencies
         self._powers = chains.keep("rung_powers", dtype=np.float64).view(np.ndarray)[0]
         self._lanes = chains.keep("rung_lanes", dtype=np.int32).view(np.ndarray)[0]
-        self._powers[:], self._lanes[:] = np.linspace(0, 1, WIDTH) ** 2, np.arange(WIDTH)
+        self._powers[:], self._lanes[:] = (
+            np.float32(np.sin(np.linspace(0, np.pi / 2, WIDTH)) ** 2),
+            np.arange(WIDTH),
+        )
+        self._fits = chains.keep("rung_fits", dtype=np.float64)
         sums = chains.keep("rung_sums", 7, dtype=np.float64).view(np.ndarray)[:, :_PAIRS]
         self._window, self._centre, self._kept = sums[:3], sums[3], sums[4:]
         self._others = chains.keep("neighbouring_powers", 2)
-        self._gains = table(len(frequencies.models), 2, dtype=np.float64)
+        self._gains = table(len(frequencies.models) + 1, 2, dtype=np.float64)
         self._compare = [
-            compare_powers.bind(model, self._others, frequencies.correlated, out)
-            for model, out in zip(frequencies.models, self._gains, strict=True)
+            compare_powers.bind(model, self._others, out)
+            for model, out in zip(frequencies.models, self._gains, strict=False)
         ]
+        if self._guide:
+            self._compare_guide = self._guide.compare_step(self._others, self._gains[-1])
         self._respace_at = set(_RESPACE_AT * chains.settings.burnin // _EXCHANGE_EVERY)
         self._key = int(chains.seed("swaps").generate_state(1, np.uint64)[0])
+        self._spread_at = int(_SPREAD_AT * chains.settings.burnin)
+        self._nearest = 1 / (genotypes.num_individuals * chains.k)
+
+    def _spread(self) -> None:
+        """Fit the guide to the best chain so far, and start every rung from that chain."""
+        if self._guide:
+            self._guide.fit()
+        if self._frequencies.correlated:
+            size = self._genotypes.allele_counts().sum() / self._genotypes.num_loci / self._chains.k
+            concentration = np.asarray(self._frequencies.fst.value)
+            self._chains.power[1] = (concentration / (concentration + size)).mean(axis=0)
+        best = np.asarray(self._fits).argmax()
+        for name, values in self._chains.state.items():
+            if not name.startswith("rung_") and not name.endswith("_rng"):
+                values[...] = values[..., best, None]
         self._set_powers()
 
     def _set_powers(self) -> None:
@@ -57,8 +84,18 @@ class Ladder(Part):
         chains = self._chains
         if chains.kept % _EXCHANGE_EVERY:
             return
+        if chains.sweep < self._spread_at:
+            if self._guide and chains.sweep >= _OBSERVE_FROM * chains.settings.burnin:
+                self._guide.observe(self._ancestry.q)
+                self._fits += flat(self._ancestry.log_likelihoods).sum(axis=0)
+            return
+        if chains.sweep < self._spread_at + _EXCHANGE_EVERY:
+            self._spread()
+            return
         turn = chains.sweep // _EXCHANGE_EVERY
         chains.run(self._compare)
+        if self._guide:
+            self._compare_guide(turn)
         gains = np.asarray(self._gains).sum(axis=0)[:, self._lanes]
         up, down = gains[0, :-1], gains[1, 1:]
         if chains.kept < 0 or not self._window[0, 0]:
@@ -78,20 +115,30 @@ class Ladder(Part):
         if chains.kept < 0 and turn in self._respace_at and self._window[0, 0] > 4:
             self._respace()
         self._set_powers()
+        if self._guide:
+            self._guide.choose()
 
     def _respace(self) -> None:
         divergence = -(self._window[1] + self._window[2]) / self._window[0]
         # The small addition keeps rungs apart where the ladder is flat, as it is at K = 1.
         along = np.append(0, np.cumsum(np.sqrt(np.maximum(divergence, 0)) + 0.05))
-        roots = np.interp(np.linspace(0, along[-1], WIDTH), along, np.sqrt(self._powers))
-        self._powers[:] = (roots**2).astype(np.float32)
+        # Rungs crowd towards both ends, so they are interpolated in log odds.
+        odds = np.log((self._powers + self._nearest) / (1 - self._powers + self._nearest))
+        shares = _logistic(np.interp(np.linspace(0, along[-1], WIDTH), along, odds))
+        self._powers[1:-1] = (shares * (1 + 2 * self._nearest) - self._nearest)[1:-1].astype(
+            np.float32
+        )
         self._window[:] = 0
 
     def means(self) -> dict[str, np.ndarray]:
         up, down, swaps = self._kept
         ratios = self._centre + np.log(up) - np.log(down)
+        anchor = float(self._chains.power[1, 0])
+        lowest = (
+            pooled_log_evidence(self._genotypes, self._chains.settings, anchor) if anchor else 0
+        )
         return {
-            "log_evidence": np.array(self._base + ratios.sum()),
+            "log_evidence": np.array(lowest + ratios.sum()),
             "rung_power": self._powers.copy(),
             "rung_log_ratio": np.append(ratios, 0),
             "rung_swap_rate": np.append(swaps / -(-self._chains.kept // _EXCHANGE_EVERY), np.nan),
@@ -102,8 +149,8 @@ def _logistic(x: np.ndarray) -> np.ndarray:
     return 1 / (1 + np.exp(np.minimum(-x, 700)))
 
 
-def pooled_log_evidence(genotypes: Genotypes, settings: RunSettings) -> float:
-    """log Pr(X) for one population with Dirichlet(lambda) frequencies, over lambda if inferred."""
+def pooled_log_evidence(genotypes: Genotypes, settings: RunSettings, power: float) -> float:
+    """log E[Pr(X | p)^power] for one population with p ~ Dirichlet(lambda), lambda inferred or not."""
     counts, sizes = genotypes.allele_counts(), np.diff(genotypes.allele_offsets)
     totals = np.diff(np.append(0, np.cumsum(counts))[genotypes.allele_offsets])
     counts, each = np.unique(counts, return_counts=True)
@@ -112,8 +159,11 @@ def pooled_log_evidence(genotypes: Genotypes, settings: RunSettings) -> float:
     )
 
     def at(value: float) -> float:
-        by_allele = gammaln(value + counts) - gammaln(value)
-        return by_allele @ each - (gammaln(value * sizes + totals) - gammaln(value * sizes)) @ loci
+        by_allele = gammaln(value + power * counts) - gammaln(value)
+        return (
+            by_allele @ each
+            - (gammaln(value * sizes + power * totals) - gammaln(value * sizes)) @ loci
+        )
 
     if not settings.infer_lambda:
         return float(at(settings.lambda_))

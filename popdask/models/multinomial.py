@@ -30,7 +30,8 @@ class Multinomials(NamedTuple):
     base: Table
     concentration: Table
     power: Table
-    """(1,): every count is multiplied by it."""
+    """(2,): a power b, which multiplies every count, and an anchor a. The base itself is taken to
+    have given a (1 - b) times the counts."""
 
 
 def draw_step(rng: Table, model: Multinomials, out: Table, logs: Table = None) -> Step:
@@ -77,11 +78,11 @@ def update_base(rng: Table, model: Multinomials, prior: Table, weights: Table, t
     """Metropolis steps on each group's base, a priori Dirichlet(prior[0]).
 
     Rows are paired, differently each `turn`, and a pair's split takes a normal step in log odds.
-    The step is sized from the counts, which this update does not change. The share of each count
-    that `power` leaves out is a draw from the base itself. `weights` is scratch, one a column.
+    The step is sized from the counts, which this update does not change.
+    `weights` is scratch, one for each column.
     """
     offsets, counts, base, concentration, powers = model
-    power = powers[0]
+    power, anchor = powers[0], (1.0 - powers[0]) * powers[1]
     for group in range(len(offsets) - 1):
         first, size = offsets[group], offsets[group + 1] - offsets[group]
         if size < 2:
@@ -99,7 +100,10 @@ def update_base(rng: Table, model: Multinomials, prior: Table, weights: Table, t
             known_a, known_b = floats(0.0), floats(0.0)
             for c in range(len(weights)):
                 m, n = counts[a, c] * power, counts[b, c] * power
-                lead_a, lead_b = lead_a + (counts[a, c] - m), lead_b + (counts[b, c] - n)
+                lead_a, lead_b = (
+                    fma(counts[a, c], anchor, lead_a),
+                    fma(counts[b, c], anchor, lead_b),
+                )
                 known_a += maximum(minimum(m, 1.0), m * weights[c])
                 known_b += maximum(minimum(n, 1.0), n * weights[c])
             u, v = 1.0 / (lead_a + known_a), 1.0 / (lead_b + known_b)
@@ -124,11 +128,8 @@ def update_base(rng: Table, model: Multinomials, prior: Table, weights: Table, t
 
 
 @Kernel
-def compare_powers(model: Multinomials, others: Table, anchored: bool, out: Table) -> None:
-    """Write the log ratio of the counts' probability at each power in `others` to that at present.
-
-    If `anchored`, the share of each count that the power leaves out is a draw from the base.
-    """
+def compare_powers(model: Multinomials, others: Table, out: Table) -> None:
+    """Write the log ratio of the counts' probability at each power in `others` to the present."""
     offsets, counts, bases, concentration, powers = model
     for side in range(len(others)):
         low, high = minimum(others[side], powers[0]), maximum(others[side], powers[0])
@@ -140,8 +141,7 @@ def compare_powers(model: Multinomials, others: Table, anchored: bool, out: Tabl
                     n, base = counts[row, c], bases[row]
                     shape = maximum(fma(n, low, concentration[c] * base), _LEAST_PARAMETER)
                     ratio += log_rising(shape, n * (high - low))
-                    if anchored:
-                        ratio -= n * (high - low) * log(base)
+                    ratio -= n * (high - low) * powers[1] * log(base)
                     size, mass = size + n, mass + base
                 shape = maximum(fma(size, low, concentration[c] * mass), _LEAST_PARAMETER)
                 gain += ratio - log_rising(shape, size * (high - low))

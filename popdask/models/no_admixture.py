@@ -37,6 +37,7 @@ class NoAdmixture(Ancestry):
             ProbitLabels if problem.design else LocationLabels if problem.location_names else Labels
         )
         self.prior = (kind if k > 1 else Labels)(chains, self.rows, self.fit, self.q)
+        self.guide = self.prior.guide
         self._counted = chains.keep("counted_labels", len(rows), fill=-1)
 
         cohorts = self._cohorts(genotypes, frequencies)

@@ -53,7 +53,7 @@ class Pack:
         if chains.tempered:
             from popdask.models.ladder import Ladder  # it alone needs scipy, which is slow to load
 
-            self._parts.append(Ladder(chains, genotypes, self.frequencies))
+            self._parts.append(Ladder(chains, genotypes, self.frequencies, self.ancestries[0]))
 
         self._likelihood = chains.keep("log_likelihood", 3, dtype=np.float64)
         terms = tuple(flat(ancestry.log_likelihoods) for ancestry in self.ancestries)

@@ -64,11 +64,14 @@ def refuse_conflicts(genotypes: Genotypes, settings: RunSettings) -> None:
         f"Null alleles and unknown dosage are limited to a ploidy of {MAX_AMBIGUOUS_PLOIDY}.": (
             ambiguous and ploidy > MAX_AMBIGUOUS_PLOIDY
         ),
+        "The evidence needs a --burnin of at least 200, to space its ladders.": (
+            settings.evidence and settings.burnin < 200
+        ),
         "Cross-validation needs at least two loci.": settings.crossval and genotypes.num_loci < 2,
         "Cross-validation and the evidence need whole genotypes. Read dominant markers with "
         "--ploidy 1, or use run.": (settings.crossval or settings.evidence) and ambiguous,
-        "The evidence is not available with known origins or --model linkage. Use run or "
-        "crossval.": settings.evidence and (known_origins or linkage),
+        "The evidence is not available with known origins, --model linkage or --model pops. Use "
+        "crossval.": settings.evidence and (known_origins or linkage or "pops" in models),
     }
     for message, conflict in conflicts.items():
         if conflict:

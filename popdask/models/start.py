@@ -112,7 +112,7 @@ def merge(counts: np.ndarray, offsets: np.ndarray, k: int) -> np.ndarray:
 
     fits, label = best_fit(cells), np.arange(len(cells))
     loss = np.full((len(cells),) * 2, np.inf)
-    for cluster in label:
+    for cluster in range(len(cells)):
         loss[cluster, :cluster] = losses(cluster, label[:cluster])
     for _ in range(len(cells) - k):
         gone, kept = np.unravel_index(loss.argmin(), loss.shape)

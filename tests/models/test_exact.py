@@ -8,7 +8,11 @@ import pytest
 from reference import Tiny
 from scipy import special, stats
 
+from popdask import simulate
 from popdask.models import frequencies, ladder, probit
+from popdask.models.pack import Pack
+from popdask.models.problem import build_problems
+from popdask.settings.run import RunSettings
 
 LEVEL = 1e-4
 SIZES = (2, 2, 2)
@@ -170,11 +174,11 @@ def ladders(tiny, calls, count=8):
     return np.mean(estimates), stats.sem(estimates)
 
 
-def assert_agree(estimate, error, exact, exact_error=2e-3):
+def assert_agree(estimate, error, exact, exact_error=2e-3, at_most=0.3):
     # With 8 ladders the error is itself uncertain, so the bound is Student's.
     bound = stats.t.isf(LEVEL, 7) * error + stats.norm.isf(LEVEL) * exact_error
     print(f"estimate {estimate:.4f} +- {error:.4f}, exact {exact:.4f} +- {exact_error:.4f}")
-    assert abs(estimate - exact) < min(bound, 0.3)
+    assert abs(estimate - exact) < min(bound, at_most)
 
 
 @pytest.mark.slow
@@ -208,6 +212,23 @@ def test_the_evidence_with_admixture_matches_enumeration_on_ten_haploids(k):
     assert_agree(*ladders(tiny, calls), np.log(exact), 2e-4)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("k", [2, 3])
+def test_the_evidence_of_clear_clusters_is_that_of_the_true_labels_in_any_order(k):
+    truth = simulate.populations(individuals=60, loci=500, k=k, fst=0.1, seed=1)
+    settings = RunSettings(k=k, model="no-admixture", burnin=1000, seed=1, **INDEPENDENT)
+    (problem,) = build_problems(truth.genotypes, settings).values()
+    variable = np.diff(truth.genotypes.allele_offsets) == 2
+    counts = np.einsum("ik,ilca->lka", truth.q, np.eye(2)[truth.genotypes.calls[:, variable]])
+    exact = log_multinomial(counts, np.ones(2)).sum() - 60 * np.log(k) + special.gammaln(k + 1)
+    packs = [Pack(problem, k, "ladder", index) for index in range(8)]
+    for pack in packs:
+        pack.advance(3000)
+    estimates = [pack.means()["log_evidence"] for pack in packs]
+    # Missing the other labellings would cost log K!.
+    assert_agree(np.mean(estimates), stats.sem(estimates), exact, at_most=special.gammaln(k + 1))
+
+
 def averaged_over_the_prior(tiny):
     theta = tiny.prior(np.random.default_rng(0), 400_000)
     chances = tiny.chances(theta, TEN[: tiny.individuals]).prod((1, 2, 3))
@@ -221,7 +242,7 @@ def averaged_over_the_prior(tiny):
         {"alpha_max": 0.5, "infer_lambda": True, "fst_prior_mean": 0.3, "fst_prior_sd": 0.2},
         {"model": "admixture-locprior"},
         INDEPENDENT | {"model": "admixture-locprior", "r_max": 2, "alpha_max": 1, "lambda_": 0.3},
-        {"model": "pops", "covariates": "x", "infer_lambda": True},
+        {"model": "no-admixture-locprior", "infer_lambda": True},
         {"model": "pops-admixture", "covariates": "x"},
     ],
 )
@@ -232,6 +253,6 @@ def test_the_evidence_matches_plain_monte_carlo(options):
 
 @pytest.mark.slow
 def test_the_evidence_tests_catch_a_planted_error(plant):
-    plant(ladder, "compare_powers", "if anchored:", "if anchored and row > 0:")
+    plant(ladder, "compare_powers", "* powers[1] * log(base)", "* powers[1] * log(base) * 0.9")
     with pytest.raises(AssertionError):
         test_the_evidence_matches_enumeration_on_ten_individuals("no-admixture/correlated", 2)

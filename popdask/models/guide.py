@@ -1,0 +1,147 @@
+"""A guide that keeps a ladder's rungs in one arrangement of clusters.
+
+If only the likelihood is tempered, clusters dissolve all at once at some power, like a melting
+crystal. No chain crosses that gap, and the evidence comes out wrong however long the run. So on
+the rung with power b, each individual's ancestry comes from the model with probability b, and
+otherwise from its own Dirichlet, fitted to the posterior during burn-in. Every rung's prior still
+sums to 1, and the top rung is the model itself, so the guide affects only the precision.
+
+The order of the guide's clusters is a random variable too. That is how the estimate counts all K!
+labellings, whether or not chains could move between them.
+"""
+
+import numpy as np
+
+from popdask.lanes.arrays import Table, Vector, table
+from popdask.lanes.kernel import Kernel, Step, inline
+from popdask.lanes.maths import exp, log, log_rising
+from popdask.lanes.random import uniform
+from popdask.lanes.vector import doubles, floats, fma, maximum, where
+from popdask.models.chains import Chains
+
+_LEAST_PARAMETER = 1e-25
+_LOOSENESS = 2.0  # the guide's variance over the posterior's: too wide is safe, too narrow is not
+_CONCENTRATIONS = 1.0, 1e4
+_LEAST_SHARE = 1e-3
+
+
+class Guide:
+    """Stands between a prior on ancestry and the individuals whose `counts` it explains.
+
+    The prior learns from `unguided_counts`, and individuals draw from `weights`.
+    """
+
+    def __init__(self, chains: Chains, counts: Table) -> None:
+        self._chains, self._counts, shape = chains, counts, counts.shape[:-1]
+        self._shapes = chains.keep("guide", *shape, fill=1)
+        self._guided = chains.keep("guided", len(counts))
+        self._moments = chains.keep("guide_moments", 3, *shape, dtype=np.float64)
+        self._odds = table(len(counts))
+        self._rng = chains.stream("guide")
+        self.unguided_counts, self.weights = table(*shape), table(*shape)
+        self.mask = _mask.bind(self._guided, counts, self.unguided_counts)
+        self.choose = _choose.bind(self._rng, chains.power, self._odds, self._guided)
+
+    def follow(self, weights: Table, group: np.ndarray) -> tuple[Table, np.ndarray]:
+        """Given the model's Dirichlet parameters by group, those to use in their place."""
+        self._model = weights, group
+        self.blend = _blend.bind(self._guided, self._shapes, weights, group, self.weights)
+        return self.weights, np.arange(len(group))
+
+    def compare_step(self, others: Table, out: Table) -> Step:
+        """A step that reorders the guide, then writes the log ratio of the prior at `others`."""
+        inputs = self._rng, self._counts, *self._model, self._chains.power, others
+        scratch = table(len(self._odds))
+        return reorder_and_compare.bind(*inputs, self._shapes, self._odds, scratch, out, int)
+
+    def observe(self, q: Table) -> None:
+        for power, moment in enumerate(self._moments):
+            moment += q**power
+
+    def fit(self) -> None:
+        """Match each individual's Dirichlet to the mean and variance of the q observed."""
+        count, total, squares = np.asarray(self._moments)
+        if count.any():
+            mean = total / count
+            variance = np.maximum((squares / count - mean**2).sum(axis=1), 1e-12)
+            concentration = (mean * (1 - mean)).sum(axis=1) / (_LOOSENESS * variance) - 1
+            shares = np.maximum(mean, _LEAST_SHARE)
+            self._shapes[...] = shares * np.clip(concentration, *_CONCENTRATIONS)[:, None]
+
+
+@Kernel
+def _mask(guided: Table, counts: Table, out: Table) -> None:
+    for i in range(len(out)):
+        for c in range(out.shape[1]):
+            out[i, c] = where(guided[i] > 0.0, 0.0, counts[i, c])
+
+
+@Kernel
+def _blend(guided: Table, shapes: Table, weights: Table, group: np.ndarray, out: Table) -> None:
+    for i in range(len(out)):
+        for c in range(out.shape[1]):
+            out[i, c] = where(guided[i] > 0.0, shapes[i, c], weights[group[i], c])
+
+
+@Kernel
+def _choose(rng: Table, power: Table, odds: Table, guided: Table) -> None:
+    """Draw who follows the guide, given the log `odds` of their counts under it and the model."""
+    for i in range(len(guided)):
+        weight = (1.0 - power[0]) * exp(odds[i])
+        guided[i] = uniform(rng) * (weight + power[0]) > power[0]
+
+
+@inline
+def _log_multinomial(shapes: Table, counts: Table) -> Vector:
+    value, mass, size = floats(0.0), floats(0.0), floats(0.0)
+    for c in range(len(counts)):
+        value += log_rising(maximum(shapes[c], _LEAST_PARAMETER), counts[c])
+        mass, size = mass + shapes[c], size + counts[c]
+    return value - log_rising(mass, size)
+
+
+@inline
+def _log_mixture(power: Vector, odds: Table) -> Vector:
+    """The log prior of everyone's counts on a rung, over that under the model alone."""
+    total = doubles(0.0)
+    for i in range(len(odds)):
+        total += log(fma(1.0 - power, exp(odds[i]), power))
+    return total
+
+
+@Kernel
+def reorder_and_compare(
+    rng: Table,
+    counts: Table,
+    weights: Table,
+    group: np.ndarray,
+    power: Table,
+    others: Table,
+    shapes: Table,
+    odds: Table,
+    proposed: Table,
+    out: Table,
+    turn: int,
+) -> None:
+    """Draw whether to swap pairs of the guide's clusters, with q and who is guided summed out."""
+    k = counts.shape[1]
+    for i in range(len(odds)):
+        odds[i] = _log_multinomial(shapes[i], counts[i]) - _log_multinomial(
+            weights[group[i]], counts[i]
+        )
+    now = _log_mixture(power[0], odds)
+    for a in range(k):
+        b = (a + 1 + turn % (k - 1)) % k
+        for i in range(len(odds)):
+            proposed[i] = odds[i]
+            for shape, old, new in ((shapes[i, a], a, b), (shapes[i, b], b, a)):
+                proposed[i] += log_rising(shape, counts[i, new]) - log_rising(shape, counts[i, old])
+        then = _log_mixture(power[0], proposed)
+        swap = uniform(rng) * (exp(floats(then - now)) + 1.0) > 1.0
+        now = where(swap, then, now)
+        for i in range(len(odds)):
+            first, second = shapes[i, a], shapes[i, b]
+            shapes[i, a], shapes[i, b] = where(swap, second, first), where(swap, first, second)
+            odds[i] = where(swap, proposed[i], odds[i])
+    for side in range(len(others)):
+        out[side] = _log_mixture(others[side], odds) - now
