@@ -150,7 +150,7 @@ def _logistic(x: np.ndarray) -> np.ndarray:
 
 
 def pooled_log_evidence(genotypes: Genotypes, settings: RunSettings, power: float) -> float:
-    """log E[Pr(X | p)^power] for one population with p ~ Dirichlet(lambda), lambda inferred or not."""
+    """log E[Pr(X | p)^power] for one population, p ~ Dirichlet(lambda), lambda fixed or not."""
     counts, sizes = genotypes.allele_counts(), np.diff(genotypes.allele_offsets)
     totals = np.diff(np.append(0, np.cumsum(counts))[genotypes.allele_offsets])
     counts, each = np.unique(counts, return_counts=True)

@@ -1,0 +1,74 @@
+"""CPU time of popdask and of STRUCTURE 2.3.4 on the same genotypes and model."""
+
+import resource
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import peers
+
+from popdask import simulate
+from popdask.models.pack import Pack
+from popdask.models.problem import build_problems
+from popdask.settings.run import RunSettings
+
+
+def simulated(individuals, loci, alleles, k, **options):
+    defaults = {"fst": 0.05, "missing": 0.03, "seed": 1}
+    shape = {"individuals": individuals, "loci": loci, "alleles": alleles, "k": k}
+    return simulate.populations(**shape, **defaults | options)
+
+
+def make_pack(genotypes, k, index=0, **options):
+    (problem,) = build_problems(genotypes, RunSettings(k=k, seed=1, **options)).values()
+    return Pack(problem, k, index=index)
+
+
+def structure_settings(model="admixture", frequencies="correlated", use_pop_info=False, **_):
+    """STRUCTURE has no POPS, so `pops` is set beside its plain model without admixture."""
+    return {
+        "NOADMIX": int(model.startswith("no-") or model == "pops"),
+        "LOCPRIOR": int(model.endswith("locprior")),
+        "LOCISPOP": 1,
+        "LINKAGE": int(model == "linkage"),
+        "USEPOPINFO": int(use_pop_info),
+        "FREQSCORR": int(frequencies == "correlated"),
+        "ADMBURNIN": 0,
+    }
+
+
+def child_seconds():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def run_structure(genotypes, k, burnin, sweeps, program=None, **settings):
+    """CPU seconds, the screen's text and the `_q` file's."""
+    with tempfile.TemporaryDirectory() as folder:
+        lengths = {"MAXPOPS": k, "BURNIN": burnin, "NUMREPS": sweeps, "PRINTQHAT": 1}
+        peers.write_project(genotypes, Path(folder), **lengths | {"UPDATEFREQ": 10**6} | settings)
+        before = child_seconds()
+        screen = subprocess.check_output(
+            [program or peers.program("structure")], cwd=folder, text=True
+        )
+        return child_seconds() - before, screen, (Path(folder) / "out_q").read_text()
+
+
+def structure_sweep(genotypes, k, seconds=0.5, **options):
+    """CPU seconds for one kept sweep. A short run is subtracted, to leave out reading and writing."""
+    settings = structure_settings(**options)
+    sweeps = max(3, int(seconds / (genotypes.calls.size * 5e-8)))
+    short, long = (run_structure(genotypes, k, 2, n, **settings)[0] for n in (2, 2 + sweeps))
+    return (long - short) / sweeps
+
+
+def popdask_sweep(genotypes, k, seconds=0.4, **options):
+    """CPU seconds for one kept sweep of one chain, over whole cycles of the periodic updates."""
+    pack = make_pack(genotypes, k, burnin=30, **options)
+    pack.advance(30)
+    start, sweeps = time.process_time(), 0
+    while time.process_time() - start < seconds:
+        pack.advance(20)
+        sweeps += 20
+    return (time.process_time() - start) / sweeps / 16
