@@ -15,6 +15,7 @@ _HOMES = {
     "evidence": "api.running",
     "resume": "api.running",
     "extend": "api.running",
+    "subcluster": "api.subclustering",
     "status": "api.running",
     "local_cluster": "cluster.local",
     "open": "api.results",

@@ -109,15 +109,19 @@ def demo(
 
 def _conclude(verb: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """Call a verb that runs chains, and show its verdict."""
-    for name in ("SIGTERM", "SIGHUP"):
-        # Under nohup the hang-up is ignored, and must stay so.
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), _interrupt)
+    stop_on_signals()
     opened = verb(*arguments, **options)
     if opened is not None:
         print()
         results.show_verdict(opened)
     return opened
+
+
+def stop_on_signals() -> None:
+    for name in ("SIGTERM", "SIGHUP"):
+        # Under nohup the hang-up is ignored, and must stay so.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _interrupt)
 
 
 def _interrupt(number: int, frame: object) -> None:

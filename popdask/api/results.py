@@ -12,7 +12,7 @@ from popdask.api.ancestry import Ancestry
 from popdask.api.plotting import Plots
 from popdask.data.files import check_new, new_file
 from popdask.output.wording import model_summary, preferences
-from popdask.reducers import summary, tables
+from popdask.reducers import evidence, summary, tables
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.criteria import featured_k, supported_k
 from popdask.reducers.findings.chains import unfinished
@@ -71,6 +71,14 @@ class Results:
     def criteria(self, model: str | None = None) -> pd.DataFrame:
         """The value of every criterion at every K."""
         return summary.criteria_table(self.analysis, self.analysis.find_model(model))
+
+    def evidence(self) -> pd.DataFrame:
+        """By model and K: the log evidence, the posterior over K, and any reason for doubt."""
+        return evidence.evidence_table(self.analysis).copy()
+
+    def bayes_factors(self) -> pd.DataFrame:
+        """For LOCPRIOR against its plain model, and between sets of covariates, as natural logs."""
+        return evidence.bayes_factors(self.analysis).copy()
 
     def modes(self, model: str | None = None, k: int | None = None) -> pd.DataFrame:
         """The distinct solutions, with their share of the chains, likelihood and H'."""
@@ -141,6 +149,8 @@ class Results:
             "best_k": {model: self.best_k(model) for model in originals},
             "preferred_k": _records(self.choose_k()),
             "criteria": {model: _records(self.criteria(model)) for model in originals},
+            "evidence": _records(self.evidence()),
+            "bayes_factors": _records(self.bayes_factors()),
             "verdict": {
                 "headline": verdict.headline,
                 "findings": [asdict(finding) for finding in verdict.findings],

@@ -147,8 +147,7 @@ class Design:
     @classmethod
     def fit(cls, formula: str, table: pd.DataFrame) -> "Design":
         """Refuses unknown columns, missing values, and effects that cannot be told apart."""
-        parts = [formula] if formula in table else re.split(r"\+(?![^(]*\))", formula)
-        terms = [_term(part.strip(), table, formula) for part in parts]
+        terms = [_term(part, table, formula) for part in split_terms(formula, table)]
         design = cls(formula, tuple(dict.fromkeys(term for term in terms if term)))
         if len(design.names) > min(MAX_COEFFICIENTS, len(table) - 1) and design.terms:
             raise SettingError(
@@ -202,6 +201,11 @@ class Design:
                 "samples some of them follow from the others. Leave one out, or lower the degree "
                 "of the trend."
             )
+
+
+def split_terms(formula: str, table: pd.DataFrame) -> list[str]:
+    parts = [formula] if formula in table else re.split(r"\+(?![^(]*\))", formula)
+    return [part.strip() for part in parts]
 
 
 def _term(text: str, table: pd.DataFrame, formula: str) -> Factor | Polynomial | None:

@@ -16,7 +16,7 @@ import pandas as pd
 from popdask.data.files import check_new, write_csv
 from popdask.errors import PopdaskError, SettingError
 from popdask.output.selection import chosen_models
-from popdask.reducers import tables
+from popdask.reducers import evidence, tables
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.fit import Fit
 from popdask.reducers.frequencies import frequency_table
@@ -36,6 +36,10 @@ def csv_files(analysis: Analysis, options: ExportOptions) -> Files:
     """`MODEL/kK.csv` is Q by individual; the other tables of that K are in `MODEL/kK/`."""
     yield "summary.csv", summary_table(analysis)
     yield "preferred_k.csv", preference_table(analysis)
+    if len(by_k := evidence.evidence_table(analysis)):
+        yield "evidence.csv", by_k
+    if len(factors := evidence.bayes_factors(analysis)):
+        yield "bayes_factors.csv", factors
     yield "individuals.csv", analysis.store.samples.rename_axis("id")
     for model in chosen_models(analysis, options):
         if not analysis.variant(model):

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import popdask
+from popdask.output import evidence
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.convergence import TARGETS
-from popdask.reducers.criteria import DOMINANCE, TIE, choices, leading_choice
+from popdask.reducers.criteria import DOMINANCE, EVIDENCE_TIE, TIE, choices, leading_choice
 from popdask.reducers.findings import counted, listed, places, span
 from popdask.reducers.summary import converged
 from popdask.settings.run import RunSettings
@@ -24,6 +25,10 @@ CRITERIA = {
         "the penalised likelihood (the mean log-likelihood less half its variance; Pritchard et "
         f"al. 2000) of the best mode, taking the smallest K that no other beat by more than "
         f"{TIE:g} units and two Monte Carlo standard errors"
+    ),
+    "log_evidence": (
+        f"the log evidence, taking the smallest K within {EVIDENCE_TIE:g} unit or two standard "
+        "errors of the highest"
     ),
     "delta_k": "ΔK (Evanno et al. 2005)",
     "MedMeaK": f"the four counts of Puechmaille (2016) at a threshold of {DOMINANCE}",
@@ -165,7 +170,14 @@ def _choice(analysis: Analysis) -> Iterator[str]:
             yield f"Under {model}, {lead.label} preferred K = {lead.k:g}."
 
 
-PARTS: list[Callable[[Analysis], Iterable[str]]] = [_data, _priors, _chains, _alignment, _choice]
+PARTS: list[Callable[[Analysis], Iterable[str]]] = [
+    _data,
+    _priors,
+    _chains,
+    _alignment,
+    evidence.methods,
+    _choice,
+]
 
 
 def methods_paragraph(analysis: Analysis) -> str:

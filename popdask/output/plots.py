@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from matplotlib.axes import Axes
 
-from popdask.output import ancestry, curves, misfit, traces
+from popdask.output import ancestry, curves, evidence, misfit, traces
 from popdask.output.style import Drawing
 from popdask.reducers.analysis import Analysis
 from popdask.settings.results import PlotOptions
@@ -14,6 +14,7 @@ PLOTS: dict[str, Callable[[Analysis, PlotOptions, Axes | None], Drawing]] = {
     "modes": ancestry.modes,
     "compare": ancestry.compare,
     "criteria": curves.criteria,
+    "evidence": evidence.by_k,
     "traces": traces.traces,
     "r": traces.r,
     "pca": misfit.pca,

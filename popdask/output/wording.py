@@ -21,6 +21,9 @@ HEADINGS = {
     "log_likelihood": "Log-likelihood",
     "log10_odds": "log10 odds",
     "recombination_rate": "Rate",
+    "log_evidence_error": "Its standard error",
+    "log_bayes_factor": "Log Bayes factor",
+    "log_bayes_factor_error": "Its standard error",
     "penalised_likelihood_error": "Its standard error",
 }
 FORMATS = {
@@ -29,6 +32,8 @@ FORMATS = {
     "penalised_likelihood_error": ",.1f",
     "penalised_likelihood_sd": ",.1f",
     "delta_k": ",.1f",
+    **dict.fromkeys(("log_evidence", "log_bayes_factor", "sharpness"), ",.1f"),
+    **dict.fromkeys(("log_evidence_error", "log_bayes_factor_error", "lowest_swap_rate"), ".2f"),
     "rhat": ".2f",
     "ess": ",.0f",
     "missing": ".1%",
@@ -81,14 +86,18 @@ def model_summary(analysis: Analysis, model: str) -> pd.DataFrame:
         if "penalised_likelihood" in text:
             sd = text.get("penalised_likelihood_sd", UNDEFINED)
             row["Penalised likelihood (SD)"] = f"{text['penalised_likelihood']} ({sd})"
+        if "log_evidence" in text:
+            row["Log evidence (SE)"] = f"{text['log_evidence']} ({text['log_evidence_error']})"
+            row["posterior"] = text.get("posterior")
         if "r" in text:
             r, low, high = (float(f"{values[name]:.2g}") for name in ("r", "r_low", "r_high"))
             row["r (90% interval)"] = f"{r:g} ({low:g} to {high:g})"
         for name in ("alpha", "fst", "lambda", "recombination_rate", "modes", "converged"):
             row[name] = text.get(name)
         rows.append(row)
-    fullest = max(rows, key=len)
-    table = worded(pd.DataFrame(rows, columns=list(fullest)))
+    fullest = sorted(rows, key=len, reverse=True)
+    names = dict.fromkeys(name for row in fullest for name in row)
+    table = worded(pd.DataFrame(rows, columns=list(names)))
     return table.rename(columns={"R (90% interval)": "r (90% interval)"})
 
 

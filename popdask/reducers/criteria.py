@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from popdask.reducers import evidence
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.convergence import effective_size
 from popdask.reducers.fit import Fit
@@ -14,6 +15,8 @@ from popdask.reducers.switching import MIN_DRAWS
 
 TIE = 2.0
 """Log-likelihoods closer than this are equal, however small their Monte Carlo error."""
+EVIDENCE_TIE = 1.0
+"""A spare cluster costs almost no evidence, so a larger K must gain more than this."""
 _OWN_SPREAD = 4
 """A mode of fewer chains borrows the spread within all modes."""
 DOMINANCE = 0.5
@@ -152,6 +155,33 @@ def penalised_likelihood(analysis: Analysis, model: str) -> list[Choice]:
     ]
 
 
+def model_evidence(analysis: Analysis, model: str) -> list[Choice]:
+    if not (ks := evidence.planned(analysis, model)):
+        return []
+    found = evidence.trusted(analysis, model)
+    values = along_k({k: found[k].value if k in found else np.nan for k in ks})
+    error = along_k({k: found[k].error if k in found else np.nan for k in ks})
+    why = "" if len(ks) > 1 else "it needs two or more K"
+    if lacking := [str(k) for k in ks if k not in found]:
+        why = f"it has no reliable value at K = {', '.join(lacking)}"
+    elif ks != analysis.ks(model):
+        why = "the run is unfinished"
+    best = [] if why else tied_for_best(values, error, EVIDENCE_TIE)
+    return [
+        Choice(
+            name="log_evidence",
+            label="the evidence",
+            panel="Log evidence",
+            values=values,
+            error=error,
+            k=best[0] if best else None,
+            tied=tuple(best[1:]),
+            why=why,
+            decisive=True,
+        )
+    ]
+
+
 def evanno(analysis: Analysis, model: str) -> list[Choice]:
     points = _penalised_by_chain(analysis, model)
     mean = along_k({k: v.mean() for k, v in points.items()})
@@ -203,6 +233,7 @@ def puechmaille(analysis: Analysis, model: str) -> list[Choice]:
 
 CRITERIA: list[Callable[[Analysis, str], list[Choice]]] = [
     penalised_likelihood,
+    model_evidence,
     evanno,
     puechmaille,
 ]

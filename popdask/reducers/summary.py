@@ -8,6 +8,7 @@ import pandas as pd
 
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.criteria import choices
+from popdask.reducers.evidence import evidence_table
 from popdask.reducers.fit import Fit
 
 R_LEVEL = 0.9
@@ -85,7 +86,10 @@ def summary_table(analysis: Analysis) -> pd.DataFrame:
             for columns in COLUMNS:
                 row |= columns(fit)
         rows.append(row)
-    return pd.DataFrame(rows).set_index(["model", "k"])
+    table = pd.DataFrame(rows).set_index(["model", "k"])
+    if len(evidence := evidence_table(analysis)):
+        table = table.join(evidence[["log_evidence", "log_evidence_error", "posterior"]])
+    return table
 
 
 def criteria_table(analysis: Analysis, model: str) -> pd.DataFrame:

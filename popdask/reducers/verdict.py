@@ -5,15 +5,26 @@ from dataclasses import dataclass, replace
 
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.criteria import supported_k
-from popdask.reducers.findings import Finding, chains, clusters, individuals, listed, locations
+from popdask.reducers.findings import (
+    Finding,
+    chains,
+    clusters,
+    evidence,
+    individuals,
+    listed,
+    locations,
+)
 
 SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     chains.unfinished,
     clusters.supported,
     clusters.range_tried,
+    evidence.withheld,
+    evidence.posterior,
     chains.convergence,
     chains.agreement,
     locations.informative,
+    evidence.comparisons,
     locations.variants,
     individuals.migrants,
     individuals.misfit,

@@ -9,7 +9,18 @@ from popdask.errors import SettingError
 from popdask.settings.fields import About, Options
 from popdask.settings.run import MAX_CLUSTERS, parse_k, parse_names
 
-PLOT_KINDS = ("bars", "modes", "compare", "criteria", "traces", "r", "pca", "fst", "residuals")
+PLOT_KINDS = (
+    "bars",
+    "modes",
+    "compare",
+    "criteria",
+    "evidence",
+    "traces",
+    "r",
+    "pca",
+    "fst",
+    "residuals",
+)
 """Each has a function in `popdask.output.plots.PLOTS`."""
 EXPORT_FORMATS = ("csv", "q")
 """Each has a function in `popdask.output.exports.FORMATS`."""

@@ -7,7 +7,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import popdask
 from popdask.output.report.blocks import Block
-from popdask.output.report.sections import ancestry, chains, data, individuals, record
+from popdask.output.report.sections import ancestry, chains, data, evidence, individuals, record
 from popdask.output.wording import model_summary
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.findings import counted, span
@@ -17,6 +17,7 @@ SECTIONS: dict[str, Callable[[Analysis], Iterable[Block]]] = {
     "Data": data.overview,
     "Convergence": chains.convergence,
     "Choice of K": chains.choice_of_k,
+    "Evidence": evidence.overview,
     "Ancestry": ancestry.all_k,
     "Models compared": ancestry.compared,
     "Locations": ancestry.locations,
@@ -30,7 +31,7 @@ SECTIONS: dict[str, Callable[[Analysis], Iterable[Block]]] = {
 
 
 @cache
-def _templates() -> Environment:
+def templates() -> Environment:
     return Environment(
         loader=PackageLoader("popdask.output.report"),
         autoescape=True,
@@ -52,7 +53,7 @@ def report_html(analysis: Analysis) -> str:
         ", ".join(analysis.originals),
     ]
     return (
-        _templates()
+        templates()
         .get_template("report.html")
         .render(
             name=analysis.store.path.stem,
@@ -69,7 +70,7 @@ def notebook_html(analysis: Analysis) -> str:
     """The verdict and each model's summary."""
     tables = {model: model_summary(analysis, model) for model in analysis.models}
     return (
-        _templates()
+        templates()
         .get_template("notebook.html")
         .render(verdict=reach_verdict(analysis), tables=tables)
     )

@@ -1,0 +1,290 @@
+"""Running the analysis again inside each cluster of a finished one."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pandas as pd
+
+from popdask.api import running
+from popdask.api.results import Results
+from popdask.cluster.local import local_cluster, usable_cores, usable_memory
+from popdask.cluster.plan import Plan, with_groups
+from popdask.data.files import check_new, new_file, write_csv
+from popdask.errors import PopdaskError, SettingError, StoreError, some
+from popdask.models.problem import build_problems
+from popdask.reducers.criteria import supported_k
+from popdask.reducers.findings import counted
+from popdask.reducers.fit import Fit
+from popdask.reducers.subsets import Subset, cut_out, membership
+from popdask.settings.cluster import ClusterOptions
+from popdask.settings.fields import flag, sort_options
+from popdask.settings.run import RunSettings
+from popdask.settings.subclustering import INHERITED, SubclusterOptions
+from popdask.store.files import command, shown
+from popdask.store.inputs import same_inputs
+from popdask.store.manifest import Manifest
+from popdask.store.reading import Store
+from popdask.store.writing import require_free
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+_INDEX, _CLUSTERS, _INDIVIDUALS = "index.html", "clusters.csv", "individuals.csv"
+_FEWEST_K = 4
+
+
+@dataclass(frozen=True, repr=False)
+class Subclusters:
+    """What `subcluster` found. `results[n]` is the opened store of cluster n, if it was run."""
+
+    index: Path
+    """The page that lists the verdicts."""
+    rule: str
+    """Who was counted as a member, and who was left out, in words."""
+    clusters: pd.DataFrame
+    """By cluster: its size, the K supported inside it, the verdict, and what was changed."""
+    individuals: pd.DataFrame
+    """By ID: the main cluster, whether a member of it, and the main subcluster."""
+    results: dict[int, Results]
+
+    def __repr__(self) -> str:
+        lines = (
+            f"Cluster {row.Index} ({counted(row.members, 'member')}): {row.verdict} {row.notes}"
+            for row in self.clusters.itertuples()
+        )
+        return "\n".join([self.rule, *map(str.strip, lines)])
+
+
+def subcluster(
+    store: "running.StorePath | Results",
+    output: running.StorePath,
+    *,
+    overwrite: bool = False,
+    client: "Client | None" = None,
+    quiet: bool = False,
+    **options: Any,
+) -> "Subclusters | running.MaybeNone":
+    """Rerun a store's analysis inside each cluster of its major mode.
+
+    Parameters
+    ----------
+    store
+        A finished run.
+    output
+        The folder for a store and a report of each cluster, and `index.html`. Given a folder
+        that it did not finish, the same call goes on from there.
+    **options
+        `k`, `model`, `threshold`, `min_individuals` and `inner_k`; `run`'s options for the
+        chains, which default to the first run's; and its options for where to run.
+
+    Returns
+    -------
+    Subclusters
+        None with `dry_run` or `detach`. After `detach`, repeat the call to write the index.
+
+    Examples
+    --------
+    >>> popdask.subcluster("cats.zarr", "cats-within", k=3).clusters  # doctest: +SKIP
+    """
+    lengths, given, where = sort_options(options, RunSettings, SubclusterOptions, ClusterOptions)
+    if others := [flag(name) for name in lengths if name not in INHERITED]:
+        raise SettingError(f"subcluster keeps the first run's {some(others)}. Leave that out.")
+    chosen, cluster = SubclusterOptions(**given), ClusterOptions(**where)
+    parent = Results(store.path if isinstance(store, Results) else store)
+    fit = _chosen_fit(parent, chosen)
+    members = membership(fit.major.q, chosen.threshold)
+    subsets = _subsets(parent.store, fit.k, members, chosen, lengths)
+    runs = {subset: subset.settings for subset in subsets if subset.settings}
+    if not runs:
+        why = " ".join(f"Cluster {subset.cluster}: {subset.notes[-1]}" for subset in subsets)
+        raise SettingError(f"No cluster can be analysed at --threshold {chosen.threshold}. {why}")
+    folder = Path(output).expanduser().absolute()
+    paths = {subset: folder / f"cluster_{subset.cluster}.zarr" for subset in runs}
+    begun = _check_folder(folder, parent.path, paths, overwrite)
+
+    say = (lambda _: None) if quiet else partial(print, flush=True)
+    rule = _rule(fit, members, chosen.threshold)
+    results = {}
+    with _shared(cluster, client, runs) as shared:
+        if not cluster.dry_run:
+            _make(folder)
+        place = where | {"workers": None} if shared is not client else where
+        for subset, settings in runs.items():
+            size = counted(subset.genotypes.num_individuals, "member")
+            say(f"Cluster {subset.cluster} of {fit.k}: {size}.")
+            if cluster.dry_run and not folder.is_dir():
+                say(_plan(subset, settings).describe())
+            elif subset in begun:
+                results[subset] = running.resume(paths[subset], client=shared, quiet=quiet, **place)
+            else:
+                results[subset] = running.run(
+                    subset.genotypes, paths[subset], client=shared, quiet=quiet,
+                    on_read=lambda _: None, overwrite=overwrite, **place, **settings.as_dict(),
+                )  # fmt: skip
+    if cluster.dry_run or cluster.detach:
+        say(rule if cluster.dry_run else "When all have finished, repeat this command.")
+        return None
+    found = {subset.cluster: opened for subset, opened in results.items()}
+    clusters = _cluster_table(subsets, found, fit.model)
+    outcome = Subclusters(
+        shown(folder / _INDEX), rule, clusters, _nested(members, found, fit.model), found
+    )
+    _write(outcome, parent, fit, overwrite)
+    return outcome
+
+
+def _chosen_fit(parent: Results, chosen: SubclusterOptions) -> Fit:
+    analysis = parent.analysis
+    if parent.store.genotypes is None:
+        raise StoreError(f"{parent.path} holds imported results, and no genotypes to run again.")
+    model = analysis.find_model(chosen.model)
+    if analysis.variant(model):
+        original = parent.store.problems[model].original
+        raise SettingError(f"{model} is only a check of {original}. Use --model {original}.")
+    k = chosen.k or supported_k(analysis, model)
+    if k is None or k == 1:
+        why = "supports a single cluster" if k else "does not say which K is best"
+        raise SettingError(f"Under {model} this run {why}. Give the K to take apart with -k.")
+    fit = analysis.fit(model, k)
+    if analysis.unfinished(model, k):
+        raise StoreError(f"{model} at K = {k} is unfinished. Run: {command('resume', parent.path)}")
+    return fit
+
+
+def _subsets(
+    store: Store,
+    k: int,
+    members: pd.DataFrame,
+    chosen: SubclusterOptions,
+    lengths: Mapping[str, Any],
+) -> list[Subset]:
+    first, genotypes = store.manifest.run_settings, store.genotypes
+    assert genotypes is not None
+    inner = chosen.inner_k or tuple(range(1, max(first.k[-1], _FEWEST_K) + 1))
+    settings = replace(first, k=inner, **lengths)
+    joined = members["cluster"].where(members["member"])[genotypes.ids].to_numpy()
+    return [
+        cut_out(cluster, genotypes, joined == cluster, settings, chosen.min_individuals)
+        for cluster in range(1, k + 1)
+    ]
+
+
+def _rule(fit: Fit, members: pd.DataFrame, threshold: float) -> str:
+    out = members.index[~members["member"]]
+    left = f"Left out {len(out):,} of {len(members):,}: {some(out)}." if len(out) else ""
+    return (
+        f"Under {fit.model} at K = {fit.k}, in the major mode ({fit.major.size} of {fit.size} "
+        f"chains), a member has at least {threshold:g} of its ancestry from its cluster. "
+        f"{left or 'Nobody was left out.'}"
+    )
+
+
+def _check_folder(
+    folder: Path, parent: Path, paths: Mapping[Subset, Path], overwrite: bool
+) -> set[Subset]:
+    """Refuse whatever would be lost, and give the clusters whose stores an earlier call began."""
+    places = (folder, *paths.values())
+    if any(place.resolve().is_relative_to(parent.resolve()) for place in places):
+        raise SettingError(f"The results would go into {shown(parent)}. Give -o another folder.")
+    if folder.is_file() or not folder.parent.is_dir():
+        raise PopdaskError(f"{folder} cannot be made. Give -o a folder, within one that exists.")
+    if not folder.is_dir():
+        return set()
+    for name in (_INDEX, _CLUSTERS, _INDIVIDUALS):
+        check_new(folder / name, overwrite)
+    begun = {subset for subset, path in paths.items() if not overwrite and _holds(path, subset)}
+    for subset, path in paths.items():
+        if subset not in begun:
+            require_free(path, overwrite=overwrite)
+            check_new(path.with_suffix(".html"), overwrite)
+    return begun
+
+
+def _holds(path: Path, subset: Subset) -> bool:
+    with suppress(StoreError):
+        store = Store(path)
+        if store.settings == subset.settings and store.genotypes:
+            return same_inputs(store.genotypes, subset.genotypes)
+    return False
+
+
+def _make(folder: Path) -> None:
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise PopdaskError(f"Cannot make {folder}: {error.strerror}. Choose another.") from None
+
+
+def _plan(subset: Subset, settings: RunSettings) -> Plan:
+    problems = build_problems(subset.genotypes, settings)
+    manifest = Manifest(settings, {}, {}, settings.sweeps, settings.draws)
+    return Plan(Path(), with_groups(manifest, problems), problems, fresh=True)
+
+
+@contextmanager
+def _shared(
+    cluster: ClusterOptions, client: "Client | None", runs: Mapping[Subset, RunSettings]
+) -> Iterator["Client | None"]:
+    """One local cluster for all the runs, unless they are to go elsewhere."""
+    if client or cluster.scheduler or cluster.cluster or cluster.dry_run or cluster.detach:
+        yield client
+        return
+    largest = max(_plan(*run).worker_bytes for run in runs.items())
+    workers = min(cluster.workers or usable_cores(), usable_memory(cluster.memory) // largest)
+    with local_cluster(max(workers, 1)) as local:
+        yield local
+
+
+def _leading_model(results: Results, model: str) -> str:
+    """The model whose clusters were taken apart, or what stands in for it in this cluster."""
+    names = (model, model.removesuffix("-locprior"), results.models[0])
+    return next(name for name in names if name in results.models)
+
+
+def _cluster_table(subsets: list[Subset], found: Mapping[int, Results], model: str) -> pd.DataFrame:
+    rows = []
+    for subset in subsets:
+        results = found.get(subset.cluster)
+        rows.append(
+            {
+                "cluster": subset.cluster,
+                "members": subset.genotypes.num_individuals,
+                "loci": subset.genotypes.num_loci if results else None,
+                "best_k": results.best_k(_leading_model(results, model)) if results else None,
+                "verdict": results.verdict().headline if results else "Not analysed.",
+                "notes": " ".join(subset.notes),
+            }
+        )
+    return pd.DataFrame(rows).astype({"loci": "Int64", "best_k": "Int64"}).set_index("cluster")
+
+
+def _nested(members: pd.DataFrame, found: Mapping[int, Results], model: str) -> pd.DataFrame:
+    table = members.assign(subcluster=pd.Series(dtype="Int64"), subcluster_ancestry=float("nan"))
+    for results in found.values():
+        name = _leading_model(results, model)
+        if k := results.best_k(name):
+            inner = membership(results.analysis.fit(name, k).major.q, 0)
+            table.loc[inner.index, "subcluster"] = inner["cluster"]
+            table.loc[inner.index, "subcluster_ancestry"] = inner["ancestry"]
+    return table
+
+
+def _write(outcome: Subclusters, parent: Results, fit: Fit, overwrite: bool) -> None:
+    """The index comes last, so that a folder without one can be continued."""
+    from popdask.output.report.subclusters import index_html
+
+    for results in outcome.results.values():
+        if overwrite or not results.path.with_suffix(".html").exists():
+            results.report(results.path.with_suffix(".html"), overwrite=overwrite)
+    analyses = {cluster: results.analysis for cluster, results in outcome.results.items()}
+    page = index_html(
+        parent.analysis, fit, outcome.rule, outcome.clusters, outcome.individuals, analyses
+    )
+    write_csv(outcome.clusters, outcome.index.with_name(_CLUSTERS), overwrite)
+    write_csv(outcome.individuals, outcome.index.with_name(_INDIVIDUALS), overwrite)
+    with new_file(outcome.index, overwrite) as draft:
+        draft.write_text(page, encoding="utf-8")

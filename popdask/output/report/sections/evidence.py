@@ -1,0 +1,28 @@
+"""The section on the model evidence."""
+
+from collections.abc import Iterator
+
+from popdask.output.report.blocks import Block, Table, Text, plot
+from popdask.reducers import evidence
+from popdask.reducers.analysis import Analysis
+
+
+def overview(analysis: Analysis) -> Iterator[Block]:
+    if (table := evidence.evidence_table(analysis)).empty:
+        return
+    yield Text(
+        "The evidence is the probability of the genotypes under a model and K, averaged over the "
+        "prior. It depends on that prior, and takes the model to be true: relatives, linked loci "
+        "and gradients all raise it at larger K."
+    )
+    yield plot(analysis, "evidence")
+    yield Table(
+        table,
+        f"Natural logs. An estimate is withheld if its sharpness is above "
+        f"{evidence.MAX_SHARPNESS:g}, a swap rate is below {evidence.MIN_SWAP_RATE:g} or its "
+        f"standard error is above {evidence.MAX_ERROR:g}. The posterior needs every K; low and "
+        f"high bound its {evidence.LEVEL:.0%} Monte Carlo interval.",
+    )
+    if len(factors := evidence.bayes_factors(analysis)):
+        caption = "Bayes factors as natural logs: 3 is odds of 20 to 1 for the first model."
+        yield Table(factors, caption)

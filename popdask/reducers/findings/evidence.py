@@ -1,0 +1,115 @@
+"""What the evidence says of K, of the locations and of the covariates, and when it is withheld."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from popdask.reducers import evidence
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.findings import Finding, listed, places
+
+TOPIC = "Evidence"
+_STRENGTHS = {5.0: "very strong", 3.0: "strong", 1.0: "some"}
+"""By the least log Bayes factor, after two standard errors are taken off."""
+_WORTH_NAMING = 0.05
+_LONGER = 4
+
+
+def withheld(analysis: Analysis) -> Iterator[Finding]:
+    table, settings = evidence.evidence_table(analysis), analysis.store.settings
+    if table.empty or settings is None:
+        return
+    if left := list(table.index[table["ladders"] < settings.ladders]):
+        text = f"Some ladders are unfinished and were left out: {places(left)}."
+        yield Finding("Unfinished", "warning", text, analysis.command("resume"))
+    abrupt, coarse, noisy = (
+        list(table.index[table["doubt"] == doubt])
+        for doubt in ("phase change", "too coarse", "too noisy")
+    )
+    if abrupt:
+        text = (
+            f"The evidence is withheld for {places(abrupt)}. There the clusters appear so "
+            "abruptly that the ladders are too coarse to trust, even where they agree, and a "
+            "longer run seldom helps. Rely on the other criteria"
+        )
+        if any(analysis.store.problems[model].frequencies == "correlated" for model, _ in abrupt):
+            text += ", or run evidence anew with --frequencies independent, which is less abrupt"
+        yield Finding(TOPIC, "warning", f"{text}.")
+    if coarse:
+        text = (
+            f"The evidence is withheld for {places(coarse)}: the ladders are too coarse to trust, "
+            f"since some rungs swap less than {evidence.MIN_SWAP_RATE:.0%} of the time. Run "
+            f"evidence anew with --burnin {_LONGER * max(settings.burnin, 250)} to space them "
+            "better, or with fewer loci."
+        )
+        yield Finding(TOPIC, "warning", text)
+    if noisy:
+        text = (
+            f"The evidence is withheld for {places(noisy)}: the ladders disagree, leaving a "
+            f"standard error above {evidence.MAX_ERROR:g}."
+        )
+        sweeps = _LONGER * max(analysis.stored[key].attrs["sweeps"] for key in noisy)
+        yield Finding(TOPIC, "warning", text, analysis.command("extend", "--sweeps", sweeps))
+
+
+def posterior(analysis: Analysis) -> Iterator[Finding]:
+    for model, rows in evidence.evidence_table(analysis).groupby("model", sort=False):
+        shares = rows["posterior"].droplevel("model").dropna()
+        if len(shares):
+            named = shares[shares >= min(_WORTH_NAMING, shares.max())]
+            parts = (f"{_probability(share)} for K = {k}" for k, share in named.items())
+            text = f"{model}: among the K tried, the posterior probability is {listed(parts)}."
+            if len(named) > 1 and analysis.store.problems[str(model)].frequencies == "correlated":
+                text += " A cluster that does not differ costs little, so prefer the smaller K."
+            yield Finding(TOPIC, "note", text)
+
+
+def comparisons(analysis: Analysis) -> Iterator[Finding]:
+    """Do the locations matter, and which covariates do best?"""
+    factors, pairs = evidence.bayes_factors(analysis), list(evidence.rivals(analysis))
+    for name, problem in analysis.store.problems.items():
+        if problem.location_names and "ladder" in problem.roles and name not in dict(pairs):
+            plain = name.removesuffix("-locprior")
+            text = f"A Bayes factor for the locations needs {plain} beside {name}."
+            yield Finding("Locations", "note", text, analysis.command("extend", "--model", plain))
+    for model, against in pairs:
+        if (model, against, "all") not in factors.index:
+            continue
+        value, error = factors.loc[(model, against, "all")]
+        located = bool(analysis.store.problems[model].location_names)
+        if not located and _outdone(analysis, (model, against)):
+            continue
+        strength = next(
+            (s for least, s in _STRENGTHS.items() if abs(value) - 2 * error >= least), ""
+        )
+        if located:
+            claim = "the locations matter" if value > 0 else "the locations do not matter"
+            undecided = "whether the locations matter"
+        else:
+            claim = "{} does better than {}".format(*(model, against)[:: 1 if value > 0 else -1])
+            undecided = f"whether {model} or {against} does better"
+        text = (
+            f"There is {strength} evidence that {claim}."
+            if strength
+            else f"The evidence cannot say {undecided}."
+        )
+        text += (
+            f" Over the K tried, the log Bayes factor for {model} against {against} is "
+            f"{value:z.1f} (standard error {error:.2f})."
+        )
+        yield Finding("Locations" if located else "Covariates", "note", text)
+
+
+def _outdone(analysis: Analysis, pair: tuple[str, str]) -> bool:
+    """Whether a third set of covariates beats both, which leaves their contest to the table."""
+    problems = analysis.store.problems
+    scores = {
+        name: evidence.over_k(list(evidence.trusted(analysis, name).values()))[0]
+        for name, problem in problems.items()
+        if problem.model == problems[pair[0]].model and evidence.complete(analysis, name)
+    }
+    return max(scores, key=scores.__getitem__) not in pair
+
+
+def _probability(share: float) -> str:
+    return "over 0.99" if np.round(share, 2) == 1 else f"{share:.2f}"
