@@ -1,11 +1,11 @@
 """How often each criterion, and the verdict, picks the true K on simulated data.
 
-Sixty data sets: true K from 1 to 5, SNPs or microsatellites, admixed or not, and three strengths of
-drift. Each is run under the default model at K = 1 to 7. FOLDER keeps the stores and each one's
+Forty data sets: true K from 1 to 5, SNPs or microsatellites, admixed or not, and weak or clear
+drift. Each is run under the default model at K = 1 to 6. FOLDER keeps the stores and each one's
 answers, so a repeated command goes on where it stopped; delete the JSON files to judge the same
 chains again.
 
-    python benchmarks/choice_of_k.py FOLDER [--frequencies independent]
+    python benchmarks/choice_of_k.py FOLDER [--longer 12]
 """
 
 import argparse
@@ -18,13 +18,15 @@ import pandas as pd
 
 import popdask
 from popdask.reducers.checks import ordination
-from popdask.reducers.criteria import choices
+from popdask.reducers.criteria import EVIDENCE_TIE, along_k, choices, tied_for_best
+from popdask.reducers.evidence import estimates
 from popdask.simulate import populations
 
-MARKERS = {"SNPs": {"loci": 80, "alleles": 2}, "microsatellites": {"loci": 15, "alleles": 8}}
-DRIFT = {"weak": 0.05, "clear": 0.2, "moderate": 0.1}
+MARKERS = {"SNPs": {"loci": 60, "alleles": 2}, "microsatellites": {"loci": 12, "alleles": 8}}
+DRIFT = {"weak": 0.06, "clear": 0.2}
 ADMIXTURE = {"discrete": 0.0, "admixed": 0.15}
-RUN = {"k": "1-7", "burnin": 400, "sweeps": 800, "draws": 20, "ladders": 2}
+RUN = {"k": "1-6", "draws": 20, "ladders": 2}
+LENGTHS = {"burnin": 800, "sweeps": 700}
 EACH = 15
 
 
@@ -44,10 +46,13 @@ def answers(path: Path, design: dict[str, Any], **options: Any) -> dict[str, Any
     results = popdask.open(path)
     pca = ordination(results.analysis)
     views = choices(results.analysis, "admixture")
+    unchecked = along_k({k: one.value for (_, k), one in estimates(results.analysis).items()})
     return design | {
         "picks": {choice.name: choice.k for choice in views}
+        | {"unchecked_evidence": tied_for_best(unchecked, unchecked * 0, EVIDENCE_TIE)[0]}
         | {"pca": None if isinstance(pca, str) else pca.k, "verdict": results.best_k()},
-        "values": json.loads(results.criteria().to_json()),
+        "values": json.loads(results.criteria().to_json())
+        | {"unchecked": unchecked.values.tolist()},
     }
 
 
@@ -68,15 +73,16 @@ def hit_rates(records: list[dict[str, Any]]) -> pd.DataFrame:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("--frequencies", default="correlated")
+    parser.add_argument("--longer", type=int, default=1, help="multiplies the burn-in and sweeps")
     given = parser.parse_args()
     given.folder.mkdir(exist_ok=True)
     records = []
     with popdask.local_cluster(1) as client:
-        options = {"frequencies": given.frequencies, "client": client, "quiet": True}
+        options = {name: count * given.longer for name, count in LENGTHS.items()}
+        options |= {"client": client, "quiet": True}
         for seed, cell in enumerate(product(DRIFT, MARKERS, ADMIXTURE, range(1, 6)), 1):
             design = dict(zip(("drift", "markers", "ancestry", "true_k"), cell, strict=True))
-            saved = given.folder / f"{given.frequencies}-{seed}.json"
+            saved = given.folder / f"x{given.longer}-{seed}.json"
             if not saved.exists():
                 found = answers(saved.with_suffix(".zarr"), design | {"seed": seed}, **options)
                 saved.write_text(json.dumps(found))

@@ -17,11 +17,11 @@ import pandas as pd
 from popdask.data.genotypes import Genotypes
 from popdask.models.pack import Pack
 from popdask.models.problem import build_problems
-from popdask.reducers.evidence import estimate
+from popdask.reducers.evidence import Estimate
 from popdask.settings.run import RunSettings
 from popdask.simulate import populations
 
-SHAPES = [(40, 8, 6), (80, 12, 8), (40, 100, 2)]
+SHAPES = [(40, 8, 6), (80, 12, 8)]
 """Individuals, loci and alleles."""
 DRIFT = (0.04, 0.1, 0.25)
 MODELS = [("no-admixture", "independent"), ("admixture", "correlated")]
@@ -55,14 +55,15 @@ def main(file: Path) -> None:
                 for length in ((4, 1), (2, 8))
             ]
             file.write_text(json.dumps(kept))
-        short, long = (estimate(*map(np.array, ladders)) for ladders in kept[name])
+        short, long = (
+            Estimate(np.array(values), np.nanmin(swaps)) for values, _, swaps in kept[name]
+        )
         rows[name] = {
             "doubt": short.doubt or "trusted",
             "miss": abs(short.value - long.value),
             "error": short.error,
             "long_error": long.error,
             "swap_rate": short.swap_rate,
-            "sharpness": short.sharpness,
             "long_doubt": long.doubt or "trusted",
         }
     table = pd.DataFrame(rows).T.infer_objects()

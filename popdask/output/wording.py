@@ -32,7 +32,7 @@ FORMATS = {
     "penalised_likelihood_error": ",.1f",
     "penalised_likelihood_sd": ",.1f",
     "delta_k": ",.1f",
-    **dict.fromkeys(("log_evidence", "log_bayes_factor", "sharpness"), ",.1f"),
+    **dict.fromkeys(("log_evidence", "log_bayes_factor"), ",.1f"),
     **dict.fromkeys(("log_evidence_error", "log_bayes_factor_error", "lowest_swap_rate"), ".2f"),
     "rhat": ".2f",
     "ess": ",.0f",

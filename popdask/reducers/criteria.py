@@ -232,8 +232,8 @@ def puechmaille(analysis: Analysis, model: str) -> list[Choice]:
 
 
 CRITERIA: list[Callable[[Analysis, str], list[Choice]]] = [
-    penalised_likelihood,
     model_evidence,
+    penalised_likelihood,
     evanno,
     puechmaille,
 ]

@@ -7,19 +7,17 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from scipy.special import erfcinv, logsumexp, softmax
+from scipy.special import logsumexp, softmax
 
 from popdask.reducers.analysis import Analysis, remembered
 
-Doubt = Literal["", "phase change", "too coarse", "too noisy"]
+Doubt = Literal["", "too coarse", "too noisy"]
 
-# docs/evidence.md gives the experiment behind these three limits.
-MAX_SHARPNESS = 30.0
+# docs/evidence.md gives the experiment behind these limits.
 MIN_SWAP_RATE = 0.05
 MAX_ERROR = 1.0
 LEVEL = 0.9
 _DRAWS = 4000
-_LEAST_SWAP_RATE = 1e-3
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,7 +28,6 @@ class Estimate:
     """Each ladder's own estimate."""
     swap_rate: float
     """The lowest between any two neighbouring rungs of any ladder."""
-    sharpness: float
 
     @property
     def value(self) -> float:
@@ -43,33 +40,19 @@ class Estimate:
     @property
     def doubt(self) -> Doubt:
         """Why the estimate must not be used; empty if it may be. NaN fails every test."""
-        if not self.sharpness <= MAX_SHARPNESS:
-            return "phase change"
         if not self.swap_rate >= MIN_SWAP_RATE:
             return "too coarse"
         return "" if self.error <= MAX_ERROR else "too noisy"
 
 
-def estimate(log_evidence: np.ndarray, power: np.ndarray, swap_rate: np.ndarray) -> Estimate:
-    """From a group's variables of those names.
-
-    Sharpness is the largest value along a ladder of the power times the SD of the log-likelihood.
-    That SD follows from the swap rate, which is erfc(SD * gap / 2) for a normal log-likelihood.
-    Where clusters appear all at once the SD is vast. The burn-in then crowds the rungs together
-    until they swap well, though no chain crosses, so neither swap rates nor agreement show it.
-    """
-    swaps, gaps = swap_rate[:, :-1], np.diff(power)
-    spread = 2 * erfcinv(swaps.clip(_LEAST_SWAP_RATE, 1)) / np.where(gaps > 0, gaps, np.inf)
-    sharpness = (spread * (power[:, 1:] - gaps / 2)).max(axis=1).mean()
-    return Estimate(log_evidence, float(swaps.min()), float(sharpness))
-
-
 @remembered
 def estimates(analysis: Analysis) -> dict[tuple[str, int], Estimate]:
     """By (model, K), wherever two or more ladders have finished."""
-    names = ("log_evidence", "rung_power", "rung_swap_rate")
     return {
-        key: estimate(*(group[name].to_numpy()[done] for name in names))
+        key: Estimate(
+            group["log_evidence"].to_numpy()[done],
+            float(group["rung_swap_rate"].to_numpy()[done, :-1].min()),
+        )
         for key, group in analysis.stored.items()
         if "ladder_done" in group.coords and (done := group["ladder_done"].to_numpy()).sum() > 1
     }
@@ -116,7 +99,7 @@ def over_k(by_k: Sequence[Estimate]) -> tuple[float, float]:
 def evidence_table(analysis: Analysis) -> pd.DataFrame:
     """By model and K. An estimate that cannot be trusted is left out, and `doubt` says why."""
     columns = ["model", "k", "log_evidence", "log_evidence_error", "posterior", "posterior_low"]
-    columns += ["posterior_high", "ladders", "lowest_swap_rate", "sharpness", "doubt"]
+    columns += ["posterior_high", "ladders", "lowest_swap_rate", "doubt"]
     rows = []
     for model in dict.fromkeys(model for model, _ in analysis.stored):
         good = trusted(analysis, model)
@@ -125,8 +108,7 @@ def evidence_table(analysis: Analysis) -> pd.DataFrame:
             row = {"model": model, "k": k, "doubt": "unfinished"}
             row["ladders"] = int(analysis.stored[model, k]["ladder_done"].sum())
             if one := estimates(analysis).get((model, k)):
-                row |= {"lowest_swap_rate": one.swap_rate, "sharpness": one.sharpness}
-                row["doubt"] = one.doubt
+                row |= {"lowest_swap_rate": one.swap_rate, "doubt": one.doubt}
             if k in good:
                 row |= {"log_evidence": good[k].value, "log_evidence_error": good[k].error}
             rows.append(row if shares is None else row | shares.loc[k].to_dict())

@@ -7,6 +7,7 @@ import numpy as np
 from popdask.reducers import evidence
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.findings import Finding, listed, places
+from popdask.settings.run import RunSettings
 
 TOPIC = "Evidence"
 _STRENGTHS = {5.0: "very strong", 3.0: "strong", 1.0: "some"}
@@ -22,34 +23,25 @@ def withheld(analysis: Analysis) -> Iterator[Finding]:
     if left := list(table.index[table["ladders"] < settings.ladders]):
         text = f"Some ladders are unfinished and were left out: {places(left)}."
         yield Finding("Unfinished", "warning", text, analysis.command("resume"))
-    abrupt, coarse, noisy = (
-        list(table.index[table["doubt"] == doubt])
-        for doubt in ("phase change", "too coarse", "too noisy")
-    )
-    if abrupt:
-        text = (
-            f"The evidence is withheld for {places(abrupt)}. There the clusters appear so "
-            "abruptly that the ladders are too coarse to trust, even where they agree, and a "
-            "longer run seldom helps. Rely on the other criteria"
-        )
-        if any(analysis.store.problems[model].frequencies == "correlated" for model, _ in abrupt):
-            text += ", or run evidence anew with --frequencies independent, which is less abrupt"
-        yield Finding(TOPIC, "warning", f"{text}.")
-    if coarse:
-        text = (
-            f"The evidence is withheld for {places(coarse)}: the ladders are too coarse to trust, "
-            f"since some rungs swap less than {evidence.MIN_SWAP_RATE:.0%} of the time. Run "
-            f"evidence anew with --burnin {_LONGER * max(settings.burnin, 250)} to space them "
-            "better, or with fewer loci."
-        )
-        yield Finding(TOPIC, "warning", text)
-    if noisy:
-        text = (
-            f"The evidence is withheld for {places(noisy)}: the ladders disagree, leaving a "
-            f"standard error above {evidence.MAX_ERROR:g}."
-        )
-        sweeps = _LONGER * max(analysis.stored[key].attrs["sweeps"] for key in noisy)
-        yield Finding(TOPIC, "warning", text, analysis.command("extend", "--sweeps", sweeps))
+    reasons = {
+        "too coarse": "the ladders are too coarse to trust, as some rungs swap less than "
+        f"{evidence.MIN_SWAP_RATE:.0%} of the time",
+        "too noisy": f"the ladders disagree, leaving a standard error above {evidence.MAX_ERROR:g}",
+    }
+    for doubt, reason in reasons.items():
+        if not (keys := list(table.index[table["doubt"] == doubt])):
+            continue
+        text, command = f"The evidence is withheld for {places(keys)}: {reason}. ", None
+        if settings.burnin < RunSettings.burnin:
+            # The rungs are fitted and spaced during the burn-in, which extend cannot lengthen.
+            text += f"Run evidence anew with --burnin {RunSettings.burnin}."
+        elif doubt == "too coarse":
+            text += "These data need more rungs than a ladder has. Rely on the other criteria."
+        else:
+            text += "Longer ladders may agree."
+            sweeps = _LONGER * max(analysis.stored[key].attrs["sweeps"] for key in keys)
+            command = analysis.command("extend", "--sweeps", sweeps)
+        yield Finding(TOPIC, "warning", text, command)
 
 
 def posterior(analysis: Analysis) -> Iterator[Finding]:

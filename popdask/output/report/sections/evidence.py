@@ -18,8 +18,8 @@ def overview(analysis: Analysis) -> Iterator[Block]:
     yield plot(analysis, "evidence")
     yield Table(
         table,
-        f"Natural logs. An estimate is withheld if its sharpness is above "
-        f"{evidence.MAX_SHARPNESS:g}, a swap rate is below {evidence.MIN_SWAP_RATE:g} or its "
+        f"Natural logs. An estimate is withheld if a swap rate is below "
+        f"{evidence.MIN_SWAP_RATE:g} or its "
         f"standard error is above {evidence.MAX_ERROR:g}. The posterior needs every K; low and "
         f"high bound its {evidence.LEVEL:.0%} Monte Carlo interval.",
     )
