@@ -10,6 +10,7 @@ import typer
 
 from popdask.api import running as api
 from popdask.settings.cluster import EXTENDABLE, ClusterOptions, OutputOptions
+from popdask.settings.compat import ProjectOptions
 from popdask.settings.reading import ReadOptions
 from popdask.settings.run import RunSettings
 from popdask_cli import checking, results
@@ -17,34 +18,37 @@ from popdask_cli.options import with_options
 
 commands = typer.Typer()
 
-Data = Annotated[Path, typer.Argument(help="The genotype file.", show_default=False)]
+Data = Annotated[
+    Path | None,
+    typer.Argument(help="The genotype file; or --mainparams names it.", show_default=False),
+]
 Store = Annotated[Path, typer.Argument(help="The store of a run.", show_default=False)]
 Config = Annotated[
     Path | None, typer.Option(metavar="RUN.toml", help="Options in a file. Flags override it.")
 ]
 
-run_options = with_options(OutputOptions, RunSettings, ClusterOptions, ReadOptions)
+run_options = with_options(OutputOptions, RunSettings, ClusterOptions, ReadOptions, ProjectOptions)
 cluster_options = with_options(ClusterOptions)
 report_options = with_options(OutputOptions, only=("report", "overwrite"))
 
 
 @commands.command()
 @run_options
-def run(data: Data, config: Config = None, **options: Any) -> None:
+def run(data: Data = None, config: Config = None, **options: Any) -> None:
     """Fit models to genotypes, into a new store."""
     _conclude(api.run, data, config=config, on_read=checking.show_short, **options)
 
 
 @commands.command()
 @run_options
-def crossval(data: Data, config: Config = None, **options: Any) -> None:
+def crossval(data: Data = None, config: Config = None, **options: Any) -> None:
     """Run, and also score each model and K on held-out loci."""
     _conclude(api.crossval, data, config=config, on_read=checking.show_short, **options)
 
 
 @commands.command()
 @run_options
-def evidence(data: Data, config: Config = None, **options: Any) -> None:
+def evidence(data: Data = None, config: Config = None, **options: Any) -> None:
     """Run, and also estimate the evidence for each model and K."""
     _conclude(api.evidence, data, config=config, on_read=checking.show_short, **options)
 

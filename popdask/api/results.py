@@ -128,10 +128,12 @@ class Results:
         self, folder: str | PathLike[str], *, overwrite: bool = False, **options: Any
     ) -> list[Path]:
         """Write tables (`to="csv"`) or files for other programs, and give their paths."""
-        from popdask.output.exports import write_export
+        from popdask.compat.exporting import structure_files
+        from popdask.output.exports import FORMATS, write_export
 
-        (chosen,) = sort_options(options, ExportOptions)
-        return write_export(self.analysis, folder, ExportOptions(**chosen), overwrite)
+        chosen = ExportOptions(**sort_options(options, ExportOptions)[0])
+        files = (FORMATS | {"structure": structure_files})[chosen.to]
+        return write_export(files, self.analysis, folder, chosen, overwrite)
 
     def worded(self) -> list[tuple[str, pd.DataFrame, str]]:
         """For each model: its name, its summary as text, and what the criteria prefer."""

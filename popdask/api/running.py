@@ -14,8 +14,11 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from popdask.cluster.interrupts import insistent_interrupts
 from popdask.cluster.local import Nursery
+from popdask.compat.blame import naming_lines
+from popdask.compat.project import Project
 from popdask.errors import SettingError
 from popdask.settings.cluster import PLACES, ClusterOptions, OutputOptions
+from popdask.settings.compat import ProjectOptions
 from popdask.settings.fields import read_toml, sort_options
 from popdask.settings.reading import ReadOptions
 from popdask.settings.run import RunSettings
@@ -34,7 +37,7 @@ MaybeNone: TypeAlias = Any
 
 
 def run(
-    data: Any,
+    data: Any = None,
     output: StorePath | None = None,
     *,
     client: "Client | None" = None,
@@ -50,7 +53,8 @@ def run(
     Parameters
     ----------
     data
-        A genotype file, an array, an xarray Dataset, or what `popdask.read` returned.
+        A genotype file, an array, an xarray Dataset, or what `popdask.read` returned. With
+        `mainparams`, the default is its INFILE.
     output
         The store to create. By default, a fresh name in the current folder.
     client
@@ -62,7 +66,8 @@ def run(
     on_read
         Called with the genotypes before the run starts, in place of printing what was read.
     **options
-        Any option of ``popdask run``, with ``_`` for ``-``. Only `k` is required.
+        Any option of ``popdask run``, with ``_`` for ``-``. Only `k` is required, or
+        `mainparams`, a parameter file of STRUCTURE, which all other options override.
 
     Returns
     -------
@@ -73,25 +78,38 @@ def run(
     --------
     >>> results = popdask.run("cats.str", "cats.zarr", k="1-6", seed=1)  # doctest: +SKIP
     """
-    groups = (ReadOptions, RunSettings, ClusterOptions, OutputOptions)
+    groups = (ReadOptions, RunSettings, ClusterOptions, OutputOptions, ProjectOptions)
     given = sort_options(options | {"output": output}, *groups)
     filed = sort_options(read_toml(Path(config).expanduser()) if config else {}, *groups)
     if client or given[2].keys() & set(PLACES):
         filed[2] = {name: value for name, value in filed[2].items() if name not in PLACES}
-    reading, settings, where, files = (a | b for a, b in zip(filed, given, strict=True))
-    ReadOptions(**reading)
-    checked = RunSettings(**settings)
-    with _runner(where, files, client, quiet) as runner:
-        return runner.start(data, reading, checked, on_read)
+    reading, settings, where, files, old = (a | b for a, b in zip(filed, given, strict=True))
+    project = Project.read(ProjectOptions(**old), reading | settings) if old else None
+    if project:
+        data, files["output"] = project.data(data), project.store(files.get("output"))
+        reading, settings = project.reading | reading, project.settings | settings
+        if not quiet:
+            print("".join(f"{note}\n" for note in project.notes))
+    if data is None:
+        raise SettingError("Give the genotype file, or an old project's --mainparams.")
+    with naming_lines(project, data, reading):
+        ReadOptions(**reading)
+        checked = RunSettings(**settings)
+        with _runner(where, files, client, quiet) as runner:
+            return runner.start(data, reading, checked, on_read)
 
 
-def crossval(data: Any, output: StorePath | None = None, **options: Any) -> "Results | MaybeNone":
+def crossval(
+    data: Any = None, output: StorePath | None = None, **options: Any
+) -> "Results | MaybeNone":
     """As `run`, and also score each model and K on loci that it was not fitted to."""
     options["crossval"] = True
     return run(data, output, **options)
 
 
-def evidence(data: Any, output: StorePath | None = None, **options: Any) -> "Results | MaybeNone":
+def evidence(
+    data: Any = None, output: StorePath | None = None, **options: Any
+) -> "Results | MaybeNone":
     """As `run`, and also estimate log Pr(data | model, K)."""
     options["evidence"] = True
     return run(data, output, **options)

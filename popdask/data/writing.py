@@ -29,7 +29,7 @@ def write_structure(
 
 
 def _rows(genotypes: Genotypes) -> Iterator[Iterable[str]]:
-    alleles = np.array([*_whole_numbers(genotypes.allele_names), _MISSING_CODE], dtype=object)
+    alleles = np.array([*whole_numbers(genotypes.allele_names), _MISSING_CODE], dtype=object)
     starts = genotypes.allele_offsets[:-1]
     yield map(_one_word, genotypes.locus_names)
     if genotypes.null_alleles is not None or genotypes.dosage_unknown is not None:
@@ -38,7 +38,7 @@ def _rows(genotypes: Genotypes) -> Iterator[Iterable[str]]:
         yield (f"{distance:.12g}" for distance in genotypes.map_distances)
     columns = [c for c in ("population", "flag", "location") if c in genotypes.samples]
     leading = [map(_one_word, genotypes.ids)]
-    leading += [map(str, _whole_numbers(genotypes.samples[c].to_numpy(str))) for c in columns]
+    leading += [map(str, whole_numbers(genotypes.samples[c].to_numpy(str))) for c in columns]
     for row, cells in enumerate(zip(*leading, strict=True)):
         for copy in genotypes.calls[row].T:
             yield [*cells, *alleles[np.where(copy == MISSING, -1, starts + copy)]]
@@ -56,7 +56,8 @@ def _recessive_row(genotypes: Genotypes, alleles: np.ndarray) -> np.ndarray:
     return row
 
 
-def _whole_numbers(names: np.ndarray) -> list[str]:
+def whole_numbers(names: np.ndarray) -> list[str]:
+    """The names if all are whole numbers, else numbers from 1 in order of first appearance."""
     codes, distinct = pd.factorize(names)
     plain = all(re.fullmatch(r"0|[1-9]\d{0,8}", name) for name in distinct)
     return list(names.tolist() if plain else map(str, codes + 1))

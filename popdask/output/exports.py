@@ -103,7 +103,11 @@ FORMATS: dict[str, Callable[[Analysis, ExportOptions], Files]] = {"csv": csv_fil
 
 
 def write_export(
-    analysis: Analysis, folder: str | PathLike[str], options: ExportOptions, overwrite: bool = False
+    files: Callable[[Analysis, ExportOptions], Files],
+    analysis: Analysis,
+    folder: str | PathLike[str],
+    options: ExportOptions,
+    overwrite: bool = False,
 ) -> list[Path]:
     """Write a format's files into `folder`: all of them, or none if one would replace a file."""
     analysis.require_chains()
@@ -119,7 +123,7 @@ def write_export(
             ".popdask", ".", target if target.is_dir() else target.parent
         ) as drafts:
             names = []
-            for name, contents in FORMATS[options.to](analysis, options):
+            for name, contents in files(analysis, options):
                 if (target / name).parent.is_dir():
                     check_new(target / name, overwrite)
                 _write(Path(drafts, name), contents)

@@ -123,7 +123,9 @@ class Analysis:
     @property
     def _anchored(self) -> bool:
         settings = self.store.settings
-        return bool(settings and settings.use_pop_info)
+        if settings is None:
+            return any("resident_probability" in group for group in self.stored.values())
+        return settings.use_pop_info
 
     def _guides(self, model: str, k: int) -> list[tuple[float, xr.DataArray]]:
         guides = []

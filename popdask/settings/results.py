@@ -22,8 +22,8 @@ PLOT_KINDS = (
     "residuals",
 )
 """Each has a function in `popdask.output.plots.PLOTS`."""
-EXPORT_FORMATS = ("csv", "q")
-"""Each has a function in `popdask.output.exports.FORMATS`."""
+EXPORT_FORMATS = ("csv", "q", "structure")
+"""Each has a function in `popdask.output.exports.FORMATS`, or in `popdask.compat.exporting`."""
 
 _MILLIMETRES = {"": 1.0, "mm": 1.0, "cm": 10.0, "in": 25.4}
 
@@ -108,7 +108,8 @@ class PlotOptions(Selection):
 class ExportOptions(Selection):
     to: Annotated[
         str,
-        About("csv: tables with IDs. q: one plain Q file a chain, for pong and Clumppling.",
+        About("csv: tables with IDs. q: one plain Q file a chain, for pong and Clumppling. "
+              "structure: one _f file a chain, for the tools that read STRUCTURE's.",
               choices=EXPORT_FORMATS, metavar="FORMAT"),
     ] = "csv"  # fmt: skip
     interval: Annotated[

@@ -8,7 +8,7 @@ from popdask.settings.results import EXPORT_FORMATS
 
 
 def test_every_format_is_offered():
-    assert tuple(FORMATS) == EXPORT_FORMATS
+    assert (*FORMATS, "structure") == EXPORT_FORMATS
 
 
 def test_tables_hold_q_by_id_and_by_site(results, cli, tmp_path):

@@ -1,0 +1,32 @@
+#!/usr/bin/env bash
+# Installs the programs that tests compare popdask with, each in an environment of its own.
+#
+#   export POPDASK_PEERS=$(.ci/peers.sh)    # prints the folder; what is already there is kept
+#   .ci/peers.sh pong                       # only some of them
+#
+# structure-threader brings STRUCTURE 2.3.4 and StructureHarvester. None is a dependency of popdask.
+set -euo pipefail
+
+home=${POPDASK_PEERS:-${XDG_CACHE_HOME:-$HOME/.cache}/popdask-peers}
+python=${PYTHON:-python3}
+
+declare -A requirements=(
+    [structure_threader]="structure-threader==1.3.11"
+    [clumppling]="clumppling==2.0.10"
+    [pong]="pong==1.5 numpy<2 networkx<3"
+)
+(($#)) || set -- structure_threader clumppling pong
+
+mkdir -p "$home"
+for peer in "$@"; do
+    wanted=${requirements[$peer]:?"is not one of ${!requirements[*]}"}
+    # The stamp is written last, so an install that was cut short is done again.
+    stamp=$home/$peer/installed
+    [[ -f $stamp && $(<"$stamp") == "$wanted" ]] && continue
+    echo "peers.sh: installing $wanted" >&2
+    "$python" -m venv "$home/$peer" >&2
+    read -ra packages <<<"$wanted"
+    "$home/$peer/bin/python" -m pip install --quiet --no-compile "${packages[@]}" >&2
+    echo "$wanted" >"$stamp"
+done
+cd "$home" && pwd
