@@ -20,6 +20,7 @@ _HOMES = {
     "local_cluster": "cluster.local",
     "open": "api.results",
     "pca": "api.ordination",
+    "predict": "api.predicting",
     "import_results": "api.importing",
 }
 __all__ = sorted(_HOMES)

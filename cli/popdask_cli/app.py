@@ -7,10 +7,10 @@ import typer
 
 import popdask
 from popdask.errors import PopdaskError
-from popdask_cli import checking, importing, results, running, simulating, subclustering
+from popdask_cli import checking, importing, predicting, results, running, simulating, subclustering
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (checking, running, subclustering, results, importing, simulating):
+for module in (checking, running, subclustering, results, predicting, importing, simulating):
     app.add_typer(module.commands)
 
 

@@ -4,9 +4,11 @@ import pandas as pd
 import xarray as xr
 
 from popdask.api.plotting import Plots
+from popdask.api.predicting import Places, prediction_table
 from popdask.errors import SettingError, StoreError
-from popdask.reducers import tables
+from popdask.reducers import prediction, tables
 from popdask.reducers.analysis import Analysis
+from popdask.reducers.coefficients import LEVEL, coefficients
 from popdask.reducers.fit import Fit
 from popdask.reducers.frequencies import frequency_table
 from popdask.settings.results import Selection
@@ -47,6 +49,20 @@ class Ancestry:
         if "migrant_probability" not in self.fit.group:
             raise StoreError("This fit did not look for migrants. Run with --use-pop-info.")
         return tables.migrant_table(self.solution)
+
+    def predict(self, at: Places | None = None, group: str | None = None) -> pd.DataFrame:
+        """Membership from covariates alone, by ID or for the rows of `at`; or `group`'s means."""
+        columns = Selection(group=group).group  # type: ignore[arg-type]
+        return prediction_table(self.analysis, self.model, self.solution, at, columns)
+
+    def correlation(self) -> prediction.Correlation:
+        """Between estimated and predicted membership, with Fisher's 95% interval."""
+        return prediction.correlation(self.analysis, self.model, self.solution)
+
+    def coefficients(self, level: float = LEVEL, reference: int | None = None) -> pd.DataFrame:
+        """Each covariate's effect on each cluster, in its own units, with a credible interval."""
+        problem, _ = prediction.covariate_problem(self.analysis, self.model)
+        return coefficients(problem, self.solution, reference).table(level)
 
     def convergence(self) -> pd.DataFrame:
         """R-hat and effective sample size within these chains."""

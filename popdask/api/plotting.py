@@ -34,7 +34,7 @@ class Plots:
         """Draw on `ax` or on a new figure, and save it if `output` ends in .pdf, .svg or .png.
 
         The options are the flags of `popdask plot`: `model`, `k`, `mode`, `best`, `group`,
-        `order`, `sort`, `width`, `height` and `dpi`.
+        `order`, `sort`, `reference`, `threshold`, `reach`, `extent`, `width`, `height` and `dpi`.
         """
         from popdask.output.plots import PLOTS
         from popdask.output.style import figure_format, save

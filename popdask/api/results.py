@@ -11,8 +11,9 @@ import pandas as pd
 from popdask.api.ancestry import Ancestry
 from popdask.api.plotting import Plots
 from popdask.data.files import check_new, new_file
+from popdask.errors import StoreError
 from popdask.output.wording import model_summary, preferences
-from popdask.reducers import evidence, summary, tables
+from popdask.reducers import crossvalidation, evidence, summary, tables
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.criteria import featured_k, supported_k
 from popdask.reducers.findings.chains import unfinished
@@ -79,6 +80,15 @@ class Results:
     def bayes_factors(self) -> pd.DataFrame:
         """For LOCPRIOR against its plain model, and between sets of covariates, as natural logs."""
         return evidence.bayes_factors(self.analysis).copy()
+
+    def crossval(self) -> pd.DataFrame:
+        """Every model and K, ranked by its score on held-out loci."""
+        if not crossvalidation.scores(self.analysis):
+            verb = (
+                ["resume"] if crossvalidation.unscored(self.analysis) else ["extend", "--crossval"]
+            )
+            raise StoreError(f"Nothing is cross-validated yet. Run: {self.analysis.command(*verb)}")
+        return crossvalidation.ranking(self.analysis)
 
     def modes(self, model: str | None = None, k: int | None = None) -> pd.DataFrame:
         """The distinct solutions, with their share of the chains, likelihood and H'."""

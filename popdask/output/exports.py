@@ -15,6 +15,7 @@ import pandas as pd
 
 from popdask.data.files import check_new, write_csv
 from popdask.errors import PopdaskError, SettingError
+from popdask.output.covariate_tables import covariate_files
 from popdask.output.selection import chosen_models
 from popdask.reducers import evidence, tables
 from popdask.reducers.analysis import Analysis
@@ -44,6 +45,7 @@ def csv_files(analysis: Analysis, options: ExportOptions) -> Files:
     for model in chosen_models(analysis, options):
         if not analysis.variant(model):
             yield f"{model}/criteria.csv", criteria_table(analysis, model)
+    yield from covariate_files(analysis, chosen_fits(analysis, options), options)
     for fit in chosen_fits(analysis, options):
         stem, solution = f"{fit.model}/k{fit.k}", fit.select(options.mode, options.best)
         yield f"{stem}.csv", tables.q_table(solution.q).round(8)

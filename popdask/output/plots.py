@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from matplotlib.axes import Axes
 
-from popdask.output import ancestry, curves, evidence, misfit, traces
+from popdask.output import ancestry, covariates, curves, evidence, maps, misfit, traces
 from popdask.output.style import Drawing
 from popdask.reducers.analysis import Analysis
 from popdask.settings.results import PlotOptions
@@ -20,4 +20,9 @@ PLOTS: dict[str, Callable[[Analysis, PlotOptions, Axes | None], Drawing]] = {
     "pca": misfit.pca,
     "fst": misfit.fst,
     "residuals": misfit.residuals,
+    "map": maps.pies,
+    "surface": maps.surface,
+    "predicted": covariates.predicted,
+    "selection": covariates.selection,
+    "coefficients": covariates.coefficients,
 }

@@ -1,9 +1,12 @@
 """What a plot or an export shows when the user names no model or no K."""
 
+from dataclasses import replace
+
 from popdask.errors import SettingError
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.criteria import featured_k
 from popdask.reducers.fit import Fit
+from popdask.reducers.prediction import covariate_models, covariate_problem
 from popdask.settings.results import Selection
 
 
@@ -16,7 +19,7 @@ def chosen_models(analysis: Analysis, options: Selection) -> list[str]:
 def chosen_model(analysis: Analysis, options: Selection) -> str:
     """The one model named, or the first."""
     if len(options.model) > 1:
-        raise SettingError("This plot shows one model at a time. Give one name to --model.")
+        raise SettingError("This takes one model at a time. Give one name to --model.")
     return chosen_models(analysis, options)[0]
 
 
@@ -28,6 +31,20 @@ def chosen_ks(analysis: Analysis, options: Selection, model: str) -> list[int]:
 def chosen_fit(analysis: Analysis, options: Selection) -> Fit:
     """The one model and K named; by default the first model at its supported K."""
     if len(options.k) > 1:
-        raise SettingError("This plot shows one K at a time. Give one number to -k.")
+        raise SettingError("This takes one K at a time. Give one number to -k.")
     model = chosen_model(analysis, options)
     return analysis.fit(model, options.k[0] if options.k else featured_k(analysis, model))
+
+
+def chosen_covariate_models(analysis: Analysis, options: Selection) -> list[str]:
+    """The models named, which must have covariates, or all that have."""
+    models = chosen_models(analysis, options)
+    if not options.model:
+        models = covariate_models(analysis) or models
+    return [covariate_problem(analysis, model)[0].name for model in models]
+
+
+def chosen_covariate_fit(analysis: Analysis, options: Selection) -> Fit:
+    """As `chosen_fit`, where the default is the first model with covariates."""
+    models = chosen_covariate_models(analysis, options)
+    return chosen_fit(analysis, replace(options, model=options.model or models[:1]))

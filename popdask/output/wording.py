@@ -21,6 +21,8 @@ HEADINGS = {
     "log_likelihood": "Log-likelihood",
     "log10_odds": "log10 odds",
     "recombination_rate": "Rate",
+    "validation_score": "Held-out score",
+    "validation_score_error": "Its bootstrap SD",
     "log_evidence_error": "Its standard error",
     "log_bayes_factor": "Log Bayes factor",
     "log_bayes_factor_error": "Its standard error",
@@ -32,6 +34,8 @@ FORMATS = {
     "penalised_likelihood_error": ",.1f",
     "penalised_likelihood_sd": ",.1f",
     "delta_k": ",.1f",
+    **dict.fromkeys(("validation_score", "validation_score_error"), ",.1f"),
+    **dict.fromkeys(("behind_best", "fold_1", "fold_2"), ",.1f"),
     **dict.fromkeys(("log_evidence", "log_bayes_factor"), ",.1f"),
     **dict.fromkeys(("log_evidence_error", "log_bayes_factor_error", "lowest_swap_rate"), ".2f"),
     "rhat": ".2f",
@@ -89,6 +93,10 @@ def model_summary(analysis: Analysis, model: str) -> pd.DataFrame:
         if "log_evidence" in text:
             row["Log evidence (SE)"] = f"{text['log_evidence']} ({text['log_evidence_error']})"
             row["posterior"] = text.get("posterior")
+        if "validation_score" in text:
+            sd = text.get("validation_score_error", UNDEFINED)
+            row["Held-out score (SD)"] = f"{text['validation_score']} ({sd})"
+        row["correlation"] = text.get("correlation")
         if "r" in text:
             r, low, high = (float(f"{values[name]:.2g}") for name in ("r", "r_low", "r_high"))
             row["r (90% interval)"] = f"{r:g} ({low:g} to {high:g})"

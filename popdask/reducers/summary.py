@@ -8,8 +8,10 @@ import pandas as pd
 
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.criteria import choices
+from popdask.reducers.crossvalidation import scores
 from popdask.reducers.evidence import evidence_table
 from popdask.reducers.fit import Fit
+from popdask.reducers.prediction import correlation
 
 R_LEVEL = 0.9
 
@@ -70,6 +72,16 @@ def _agreement(fit: Fit) -> dict[str, Any]:
     }
 
 
+def _predictions(analysis: Analysis, fit: Fit) -> dict[str, Any]:
+    row = {}
+    if "beta" in fit.group and fit.model in analysis.store.problems:
+        names = ("correlation", "correlation_low", "correlation_high")
+        row = dict(zip(names, correlation(analysis, fit.model, fit.major), strict=True))
+    if score := scores(analysis).get((fit.model, fit.k)):
+        row |= {"validation_score": score.value, "validation_score_error": score.error}
+    return row
+
+
 COLUMNS: list[Callable[[Fit], dict[str, Any]]] = [_likelihood, _parameters, _agreement]
 
 
@@ -85,6 +97,7 @@ def summary_table(analysis: Analysis) -> pd.DataFrame:
             row["chains"] = fit.size
             for columns in COLUMNS:
                 row |= columns(fit)
+            row |= _predictions(analysis, fit)
         rows.append(row)
     table = pd.DataFrame(rows).set_index(["model", "k"])
     if len(evidence := evidence_table(analysis)):

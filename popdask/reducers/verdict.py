@@ -9,6 +9,7 @@ from popdask.reducers.findings import (
     Finding,
     chains,
     clusters,
+    covariates,
     evidence,
     individuals,
     listed,
@@ -26,6 +27,8 @@ SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     locations.informative,
     evidence.comparisons,
     locations.variants,
+    covariates.predictive,
+    covariates.ranked,
     individuals.migrants,
     individuals.misfit,
 ]

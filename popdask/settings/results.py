@@ -7,6 +7,7 @@ from typing import Annotated, Any
 
 from popdask.errors import SettingError
 from popdask.settings.fields import About, Options
+from popdask.settings.prediction import CoefficientOptions, MapOptions
 from popdask.settings.run import MAX_CLUSTERS, parse_k, parse_names
 
 PLOT_KINDS = (
@@ -20,6 +21,11 @@ PLOT_KINDS = (
     "pca",
     "fst",
     "residuals",
+    "map",
+    "surface",
+    "predicted",
+    "selection",
+    "coefficients",
 )
 """Each has a function in `popdask.output.plots.PLOTS`."""
 EXPORT_FORMATS = ("csv", "q", "structure")
@@ -80,7 +86,7 @@ def parse_order(value: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlotOptions(Selection):
+class PlotOptions(MapOptions, CoefficientOptions, Selection):
     order: Annotated[
         tuple[str, ...],
         _bars("Groups to put first, in this order. The rest follow as in the input.",
@@ -105,7 +111,7 @@ class PlotOptions(Selection):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportOptions(Selection):
+class ExportOptions(CoefficientOptions, Selection):
     to: Annotated[
         str,
         About("csv: tables with IDs. q: one plain Q file a chain, for pong and Clumppling. "
@@ -113,5 +119,5 @@ class ExportOptions(Selection):
               choices=EXPORT_FORMATS, metavar="FORMAT"),
     ] = "csv"  # fmt: skip
     interval: Annotated[
-        float, About("The level of the credible intervals on Q.", above=0, high=0.999)
+        float, About("The level of the credible intervals.", above=0, high=0.999)
     ] = 0.9

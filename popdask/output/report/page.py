@@ -7,7 +7,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import popdask
 from popdask.output.report.blocks import Block
-from popdask.output.report.sections import ancestry, chains, data, evidence, individuals, record
+from popdask.output.report.sections import (
+    ancestry,
+    chains,
+    covariates,
+    data,
+    evidence,
+    individuals,
+    record,
+)
 from popdask.output.wording import model_summary
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.findings import counted, span
@@ -18,9 +26,12 @@ SECTIONS: dict[str, Callable[[Analysis], Iterable[Block]]] = {
     "Convergence": chains.convergence,
     "Choice of K": chains.choice_of_k,
     "Evidence": evidence.overview,
+    "Cross-validation": covariates.cross_validation,
     "Ancestry": ancestry.all_k,
+    "Map": covariates.maps,
     "Models compared": ancestry.compared,
     "Locations": ancestry.locations,
+    "Covariates": covariates.covariates,
     "Sensitivity": ancestry.sensitivity,
     "Migrants": individuals.migrants,
     "Individuals and sites": individuals.tables,

@@ -1,0 +1,43 @@
+"""Short real chains, reduced as a store's would be, with no cluster and no store."""
+
+import numpy as np
+import xarray as xr
+
+from popdask.models.pack import Pack
+from popdask.models.problem import FOLDS, build_problems
+from popdask.reducers.crossvalidation import cross_validate
+from popdask.reducers.fit import Fit, finished_chains
+from popdask.settings.run import RunSettings
+
+
+def problem(genotypes, formula=None, **options):
+    """One model: `pops` if there is a formula."""
+    lengths = {"k": 2, "burnin": 300, "sweeps": 300, "draws": 50, "seed": 1}
+    settings = RunSettings(covariates=formula, **lengths | options)
+    (found,) = build_problems(genotypes, settings).values()
+    return found
+
+
+def fit(problem, k):
+    """One pack's chains, sorted into modes."""
+    settings, pack, draws = problem.settings, Pack(problem, k), []
+    pack.advance(settings.burnin)
+    for _ in range(settings.draws):
+        pack.advance(settings.thinning)
+        draws.append(pack.draw())
+    values = {name: np.stack([draw[name] for draw in draws], 1) for name in draws[0]} | pack.means()
+    variables = {name: (dims, values[name]) for name, dims in problem.variables(k, "fit").items()}
+    chains = np.arange(len(values["q"]))
+    coords = {"chain": chains, "done": ("chain", chains >= 0), "sample": problem.genotypes.ids}
+    return Fit(problem.name, finished_chains(xr.Dataset(variables, coords)))
+
+
+def score(problem, k):
+    """The cross-validation score from one pack for each fold."""
+    means = []
+    for role in FOLDS:
+        pack = Pack(problem, k, role)
+        pack.advance(problem.settings.burnin + problem.settings.sweeps)
+        means.append(pack.means())
+    names = ("training_log_likelihood", "validation_score")
+    return cross_validate(*(np.array([fold[name] for fold in means]) for name in names))
