@@ -5,7 +5,7 @@ drift. Each is run under the default model at K = 1 to 6. FOLDER keeps the store
 answers, so a repeated command goes on where it stopped; delete the JSON files to judge the same
 chains again.
 
-    python benchmarks/choice_of_k.py FOLDER [--longer 12]
+    python benchmarks/choice_of_k.py FOLDER [--longer 12] [--first-seed 101]
 """
 
 import argparse
@@ -18,8 +18,9 @@ import pandas as pd
 
 import popdask
 from popdask.reducers.checks import ordination
-from popdask.reducers.criteria import EVIDENCE_TIE, along_k, choices, tied_for_best
-from popdask.reducers.evidence import estimates
+from popdask.reducers.criteria import along_k, choices, tied_for_best
+from popdask.reducers.crossvalidation import ranking
+from popdask.reducers.evidence import TIE, estimates
 from popdask.simulate import populations
 
 MARKERS = {"SNPs": {"loci": 60, "alleles": 2}, "microsatellites": {"loci": 12, "alleles": 8}}
@@ -47,13 +48,14 @@ def answers(path: Path, design: dict[str, Any], **options: Any) -> dict[str, Any
     pca = ordination(results.analysis)
     views = choices(results.analysis, "admixture")
     unchecked = along_k({k: one.value for (_, k), one in estimates(results.analysis).items()})
-    return design | {
-        "picks": {choice.name: choice.k for choice in views}
-        | {"unchecked_evidence": tied_for_best(unchecked, unchecked * 0, EVIDENCE_TIE)[0]}
-        | {"pca": None if isinstance(pca, str) else pca.k, "verdict": results.best_k()},
-        "values": json.loads(results.criteria().to_json())
-        | {"unchecked": unchecked.values.tolist()},
+    scores = ranking(results.analysis).loc["admixture"]
+    picks = {choice.name: choice.k for choice in views} | {
+        "unchecked_evidence": tied_for_best(unchecked, unchecked * 0, TIE)[0],
+        "validation_score": int(scores.index[scores["as_good_as_best"]].min()),
+        "pca": None if isinstance(pca, str) else pca.k,
+        "verdict": results.best_k(),
     }
+    return design | {"picks": picks, "values": json.loads(results.criteria().to_json())}
 
 
 def hit_rates(records: list[dict[str, Any]]) -> pd.DataFrame:
@@ -74,13 +76,15 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--longer", type=int, default=1, help="multiplies the burn-in and sweeps")
+    parser.add_argument("--first-seed", type=int, default=1)
     given = parser.parse_args()
     given.folder.mkdir(exist_ok=True)
     records = []
     with popdask.local_cluster(1) as client:
         options = {name: count * given.longer for name, count in LENGTHS.items()}
         options |= {"client": client, "quiet": True}
-        for seed, cell in enumerate(product(DRIFT, MARKERS, ADMIXTURE, range(1, 6)), 1):
+        cells = product(DRIFT, MARKERS, ADMIXTURE, range(1, 6))
+        for seed, cell in enumerate(cells, given.first_seed):
             design = dict(zip(("drift", "markers", "ancestry", "true_k"), cell, strict=True))
             saved = given.folder / f"x{given.longer}-{seed}.json"
             if not saved.exists():

@@ -6,8 +6,11 @@ import popdask
 from popdask.output import evidence
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.convergence import TARGETS
-from popdask.reducers.criteria import DOMINANCE, EVIDENCE_TIE, TIE, choices, leading_choice
+from popdask.reducers.criteria import DOMINANCE, TIE, choices, leading_choice
+from popdask.reducers.crossvalidation import scores
+from popdask.reducers.evidence import TIE as EVIDENCE_TIE
 from popdask.reducers.findings import counted, listed, places, span
+from popdask.reducers.prediction import covariate_models
 from popdask.reducers.summary import converged
 from popdask.settings.run import RunSettings
 
@@ -27,9 +30,10 @@ CRITERIA = {
         f"{TIE:g} units and two Monte Carlo standard errors"
     ),
     "log_evidence": (
-        f"the log evidence, taking the smallest K within {EVIDENCE_TIE:g} unit or two standard "
-        "errors of the highest"
+        "the log evidence, taking the smallest K that no other beat by more than "
+        f"{EVIDENCE_TIE:g} unit and two standard errors"
     ),
+    "validation_score": "cross-validation over loci",
     "delta_k": "ΔK (Evanno et al. 2005)",
     "MedMeaK": f"the four counts of Puechmaille (2016) at a threshold of {DOMINANCE}",
 }
@@ -170,11 +174,35 @@ def _choice(analysis: Analysis) -> Iterator[str]:
             yield f"Under {model}, {lead.label} preferred K = {lead.k:g}."
 
 
+def _prediction(analysis: Analysis) -> Iterator[str]:
+    settings = analysis.store.settings
+    if settings and settings.pin and "pops" in settings.model:
+        yield f"Under pops, individuals with {settings.pin} were held in the reference cluster."
+    if covariate_models(analysis):
+        yield (
+            "Membership was predicted from the covariates alone, averaged over the posterior, and "
+            "compared with the estimated membership by Pearson's correlation."
+        )
+    if found := scores(analysis):
+        yield (
+            "For cross-validation (Jay et al. 2011), all models used one random split of the loci "
+            "into halves. Chains were fitted to each half, the tenth with the highest likelihood "
+            f"({_range(score.chains for score in found.values())} a half) were scored by the "
+            "posterior mean log probability of the other half, and the scores were averaged."
+        )
+        if any(analysis.store.problems[model].admixed for model, _ in found):
+            yield (
+                "With admixture that probability was a sequential approximation, and was not "
+                "compared with the scores of models without admixture."
+            )
+
+
 PARTS: list[Callable[[Analysis], Iterable[str]]] = [
     _data,
     _priors,
     _chains,
     _alignment,
+    _prediction,
     evidence.methods,
     _choice,
 ]

@@ -1,7 +1,7 @@
 """The criteria for K. Each is a function from an analysis and a model to a list of `Choice`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,16 @@ import xarray as xr
 
 from popdask.reducers import evidence
 from popdask.reducers.analysis import Analysis, remembered
+from popdask.reducers.checks import ordination
 from popdask.reducers.convergence import effective_size
+from popdask.reducers.crossvalidation import scores, unbeaten_ks
 from popdask.reducers.fit import Fit
 from popdask.reducers.switching import MIN_DRAWS
 
 TIE = 2.0
 """Log-likelihoods closer than this are equal, however small their Monte Carlo error."""
-EVIDENCE_TIE = 1.0
-"""A spare cluster costs almost no evidence, so a larger K must gain more than this."""
+_QUICK_PCA = 2e9
+"""Individuals squared times alleles. A summary does not wait for a larger PCA."""
 _OWN_SPREAD = 4
 """A mode of fewer chains borrows the spread within all modes."""
 DOMINANCE = 0.5
@@ -164,9 +166,11 @@ def model_evidence(analysis: Analysis, model: str) -> list[Choice]:
     why = "" if len(ks) > 1 else "it needs two or more K"
     if lacking := [str(k) for k in ks if k not in found]:
         why = f"it has no reliable value at K = {', '.join(lacking)}"
-    elif ks != analysis.ks(model):
+    best, weighed = [], list(evidence.comparable(analysis, model))
+    if ks != analysis.ks(model):
         why = "the run is unfinished"
-    best = [] if why else tied_for_best(values, error, EVIDENCE_TIE)
+    elif len(weighed) > 1:
+        best = tied_for_best(values.sel(k=weighed), error.sel(k=weighed), evidence.TIE)
     return [
         Choice(
             name="log_evidence",
@@ -174,6 +178,30 @@ def model_evidence(analysis: Analysis, model: str) -> list[Choice]:
             panel="Log evidence",
             values=values,
             error=error,
+            k=best[0] if best else None,
+            tied=tuple(best[1:]),
+            why=why,
+            decisive=True,
+        )
+    ]
+
+
+def cross_validation(analysis: Analysis, model: str) -> list[Choice]:
+    """The smallest K whose score on held-out loci no other K beats."""
+    found = {k: score for k in analysis.ks(model) if (score := scores(analysis).get((model, k)))}
+    if not found:
+        return []
+    why = "" if len(found) > 1 else "it needs two or more K"
+    if len(found) < len(analysis.ks(model)):
+        why = "its folds have not all finished"
+    best = [] if why else [k for k in unbeaten_ks(analysis, model) if k in found]
+    return [
+        Choice(
+            name="validation_score",
+            label="cross-validation",
+            panel="Score of held-out loci",
+            values=along_k({k: score.value for k, score in found.items()}),
+            error=along_k({k: score.error for k, score in found.items()}),
             k=best[0] if best else None,
             tied=tuple(best[1:]),
             why=why,
@@ -234,6 +262,7 @@ def puechmaille(analysis: Analysis, model: str) -> list[Choice]:
 CRITERIA: list[Callable[[Analysis, str], list[Choice]]] = [
     model_evidence,
     penalised_likelihood,
+    cross_validation,
     evanno,
     puechmaille,
 ]
@@ -246,8 +275,18 @@ def choices(analysis: Analysis, model: str) -> list[Choice]:
     return [choice for criterion in CRITERIA for choice in criterion(analysis, model)]
 
 
+@remembered
 def leading_choice(analysis: Analysis, model: str) -> Choice | None:
-    return next((c for c in choices(analysis, model) if c.decisive and c.k is not None), None)
+    """The most trusted criterion's answer. Among K that it cannot tell apart, PCA may choose."""
+    lead = next((c for c in choices(analysis, model) if c.decisive and c.k is not None), None)
+    genotypes = analysis.store.genotypes
+    if not (lead and lead.tied and genotypes):
+        return lead
+    if genotypes.num_individuals**2 * genotypes.num_alleles > _QUICK_PCA:
+        return lead
+    if isinstance(pca := ordination(analysis), str) or pca.k not in lead.tied:
+        return lead
+    return replace(lead, k=pca.k, tied=(), label=f"{lead.label} with its tie settled by PCA")
 
 
 def supported_k(analysis: Analysis, model: str) -> int | None:

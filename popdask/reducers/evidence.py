@@ -1,8 +1,8 @@
 """The model evidence from the ladders: its error, whether to trust it, and what follows from it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, replace
+from itertools import combinations, takewhile
 from typing import Literal
 
 import numpy as np
@@ -11,11 +11,15 @@ from scipy.special import logsumexp, softmax
 
 from popdask.reducers.analysis import Analysis, remembered
 
-Doubt = Literal["", "too coarse", "too noisy"]
+Doubt = Literal["", "too coarse", "too noisy", "missed structure"]
 
 # docs/evidence.md gives the experiment behind these limits.
 MIN_SWAP_RATE = 0.05
 MAX_ERROR = 1.0
+_NO_GAIN, _CLEAR_GAIN = 3.0, 50.0
+"""Over K = 1: in the evidence, and in the penalised likelihood of the median chain."""
+TIE = 1.0
+"""A spare cluster can cost almost no evidence, so a larger K must gain more than this."""
 LEVEL = 0.9
 _DRAWS = 4000
 
@@ -28,6 +32,8 @@ class Estimate:
     """Each ladder's own estimate."""
     swap_rate: float
     """The lowest between any two neighbouring rungs of any ladder."""
+    missed: bool = False
+    """Whether the ladders found no structure where the plain chains found plenty."""
 
     @property
     def value(self) -> float:
@@ -42,13 +48,15 @@ class Estimate:
         """Why the estimate must not be used; empty if it may be. NaN fails every test."""
         if not self.swap_rate >= MIN_SWAP_RATE:
             return "too coarse"
-        return "" if self.error <= MAX_ERROR else "too noisy"
+        if not self.error <= MAX_ERROR:
+            return "too noisy"
+        return "missed structure" if self.missed else ""
 
 
 @remembered
 def estimates(analysis: Analysis) -> dict[tuple[str, int], Estimate]:
     """By (model, K), wherever two or more ladders have finished."""
-    return {
+    found = {
         key: Estimate(
             group["log_evidence"].to_numpy()[done],
             float(group["rung_swap_rate"].to_numpy()[done, :-1].min()),
@@ -56,6 +64,17 @@ def estimates(analysis: Analysis) -> dict[tuple[str, int], Estimate]:
         for key, group in analysis.stored.items()
         if "ladder_done" in group.coords and (done := group["ladder_done"].to_numpy()).sum() > 1
     }
+    return {key: replace(one, missed=_missed(analysis, found, *key)) for key, one in found.items()}
+
+
+def _missed(analysis: Analysis, found: dict[tuple[str, int], Estimate], model: str, k: int) -> bool:
+    """Ladders that all sit at F = 0 agree closely, swap well, and give the evidence of K = 1."""
+    keys = (model, k), (model, 1)
+    known = all(key in found and key in analysis.finished for key in keys)
+    if not known or analysis.store.problems[model].frequencies != "correlated":
+        return False
+    here, single = (float(analysis.finished[key]["penalised_likelihood"].median()) for key in keys)
+    return here - single > _CLEAR_GAIN and found[keys[0]].value - found[keys[1]].value < _NO_GAIN
 
 
 def planned(analysis: Analysis, model: str) -> list[int]:
@@ -69,9 +88,22 @@ def trusted(analysis: Analysis, model: str) -> dict[int, Estimate]:
     return {k: one for k, one in found.items() if one and not one.doubt}
 
 
-def complete(analysis: Analysis, model: str) -> bool:
-    """Whether every K has evidence to trust. Any K without it might be the best."""
-    return 0 < len(trusted(analysis, model)) == len(planned(analysis, model))
+def comparable(analysis: Analysis, model: str) -> dict[int, Estimate]:
+    """The K that can be weighed against each other; none if a withheld K might be the best.
+
+    Ladders are least reliable at needlessly large K. So the range may end before the first
+    withheld K, if the evidence has stopped rising by then and no later estimate is higher.
+    """
+    ks, good = planned(analysis, model), trusted(analysis, model)
+    leading = {k: good[k] for k in takewhile(good.__contains__, ks)}
+    later = [estimates(analysis).get((model, k)) for k in ks[len(leading) :]]
+    if not later:
+        return leading
+    if len(leading) < 2:
+        return {}
+    *earlier, last = leading.values()
+    bar = max(one.value for one in earlier) + TIE
+    return leading if all(one and one.value <= bar for one in (last, *later)) else {}
 
 
 def posterior_over_k(by_k: dict[int, Estimate]) -> pd.DataFrame:
@@ -102,8 +134,8 @@ def evidence_table(analysis: Analysis) -> pd.DataFrame:
     columns += ["posterior_high", "ladders", "lowest_swap_rate", "doubt"]
     rows = []
     for model in dict.fromkeys(model for model, _ in analysis.stored):
-        good = trusted(analysis, model)
-        shares = posterior_over_k(good) if complete(analysis, model) and len(good) > 1 else None
+        good, weighed = trusted(analysis, model), comparable(analysis, model)
+        shares = posterior_over_k(weighed).to_dict("index") if len(weighed) > 1 else {}
         for k in planned(analysis, model):
             row = {"model": model, "k": k, "doubt": "unfinished"}
             row["ladders"] = int(analysis.stored[model, k]["ladder_done"].sum())
@@ -111,7 +143,7 @@ def evidence_table(analysis: Analysis) -> pd.DataFrame:
                 row |= {"lowest_swap_rate": one.swap_rate, "doubt": one.doubt}
             if k in good:
                 row |= {"log_evidence": good[k].value, "log_evidence_error": good[k].error}
-            rows.append(row if shares is None else row | shares.loc[k].to_dict())
+            rows.append(row | shares.get(k, {}))
     return pd.DataFrame(rows, columns=columns).set_index(["model", "k"])
 
 
@@ -129,14 +161,17 @@ def rivals(analysis: Analysis) -> Iterator[tuple[str, str]]:
 
 @remembered
 def bayes_factors(analysis: Analysis) -> pd.DataFrame:
-    """Natural logs, positive in favour of `model`: at each K above 1, and over `all` K tried."""
+    """Natural logs, positive in favour of `model`: at each K above 1, and over `all` K."""
     rows = []
     for pair in rivals(analysis):
         sides = [trusted(analysis, model) for model in pair]
         shared = [k for k in sides[0] if k in sides[1]]
         spans = {str(k): [k] for k in shared if k > 1}
-        if spans and all(complete(analysis, model) for model in pair):
-            spans["all"] = shared
+        ranges = [comparable(analysis, model) for model in pair]
+        common = [k for k in ranges[0] if k in ranges[1]]
+        peaks = [max(r, key=lambda k: r[k].value) for r in ranges if r]
+        if spans and common and all(k in common for k in peaks):
+            spans["all"] = common
         for name, ks in spans.items():
             (first, one), (second, other) = (over_k([side[k] for k in ks]) for side in sides)
             rows.append((*pair, name, first - second, float(np.hypot(one, other))))

@@ -6,7 +6,7 @@ import numpy as np
 
 from popdask.reducers import evidence
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.findings import Finding, listed, places
+from popdask.reducers.findings import Finding, listed, places, span
 from popdask.settings.run import RunSettings
 
 TOPIC = "Evidence"
@@ -27,6 +27,7 @@ def withheld(analysis: Analysis) -> Iterator[Finding]:
         "too coarse": "the ladders are too coarse to trust, as some rungs swap less than "
         f"{evidence.MIN_SWAP_RATE:.0%} of the time",
         "too noisy": f"the ladders disagree, leaving a standard error above {evidence.MAX_ERROR:g}",
+        "missed structure": "the ladders agree, but all missed structure that the chains found",
     }
     for doubt, reason in reasons.items():
         if not (keys := list(table.index[table["doubt"] == doubt])):
@@ -50,9 +51,12 @@ def posterior(analysis: Analysis) -> Iterator[Finding]:
         if len(shares):
             named = shares[shares >= min(_WORTH_NAMING, shares.max())]
             parts = (f"{_probability(share)} for K = {k}" for k, share in named.items())
-            text = f"{model}: among the K tried, the posterior probability is {listed(parts)}."
-            if len(named) > 1 and analysis.store.problems[str(model)].frequencies == "correlated":
-                text += " A cluster that does not differ costs little, so prefer the smaller K."
+            among = f"among K = {span(shares.index)}"
+            text = f"{model}: {among}, the posterior probability is {listed(parts)}."
+            if len(named) > 1:
+                text += (
+                    " A spare cluster can cost little evidence, so near ties go to the smaller K."
+                )
             yield Finding(TOPIC, "note", text)
 
 
@@ -86,7 +90,7 @@ def comparisons(analysis: Analysis) -> Iterator[Finding]:
             else f"The evidence cannot say {undecided}."
         )
         text += (
-            f" Over the K tried, the log Bayes factor for {model} against {against} is "
+            f" Averaged over K, the log Bayes factor for {model} against {against} is "
             f"{value:z.1f} (standard error {error:.2f})."
         )
         yield Finding("Locations" if located else "Covariates", "note", text)
@@ -96,9 +100,9 @@ def _outdone(analysis: Analysis, pair: tuple[str, str]) -> bool:
     """Whether a third set of covariates beats both, which leaves their contest to the table."""
     problems = analysis.store.problems
     scores = {
-        name: evidence.over_k(list(evidence.trusted(analysis, name).values()))[0]
+        name: evidence.over_k(list(evidence.comparable(analysis, name).values()))[0]
         for name, problem in problems.items()
-        if problem.model == problems[pair[0]].model and evidence.complete(analysis, name)
+        if problem.model == problems[pair[0]].model and evidence.comparable(analysis, name)
     }
     return max(scores, key=scores.__getitem__) not in pair
 

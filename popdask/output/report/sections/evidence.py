@@ -18,10 +18,9 @@ def overview(analysis: Analysis) -> Iterator[Block]:
     yield plot(analysis, "evidence")
     yield Table(
         table,
-        f"Natural logs. An estimate is withheld if a swap rate is below "
-        f"{evidence.MIN_SWAP_RATE:g} or its "
-        f"standard error is above {evidence.MAX_ERROR:g}. The posterior needs every K; low and "
-        f"high bound its {evidence.LEVEL:.0%} Monte Carlo interval.",
+        f"Natural logs. An estimate is withheld if a swap rate is below {evidence.MIN_SWAP_RATE}, "
+        f"its standard error is above {evidence.MAX_ERROR:g}, or its ladders missed structure that "
+        f"the chains found. Low and high bound a {evidence.LEVEL:.0%} Monte Carlo interval.",
     )
     if len(factors := evidence.bayes_factors(analysis)):
         caption = "Bayes factors as natural logs: 3 is odds of 20 to 1 for the first model."
