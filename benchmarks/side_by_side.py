@@ -56,7 +56,7 @@ def run_structure(genotypes, k, burnin, sweeps, program=None, **settings):
 
 
 def structure_sweep(genotypes, k, seconds=0.5, **options):
-    """CPU seconds for one kept sweep. A short run is subtracted, to leave out reading and writing."""
+    """CPU seconds for one kept sweep. A short run is subtracted, to leave out the files."""
     settings = structure_settings(**options)
     sweeps = max(3, int(seconds / (genotypes.calls.size * 5e-8)))
     short, long = (run_structure(genotypes, k, 2, n, **settings)[0] for n in (2, 2 + sweeps))

@@ -1,4 +1,4 @@
-"""What the studies share: their data sets, a folder of results that makes them resumable, and scores."""
+"""What the studies share: data sets, scores, and a folder of results that lets them resume."""
 
 import argparse
 import json
@@ -61,7 +61,7 @@ def data_set(design, seed, **options):
 
 
 def remembered(path, compute):
-    """The JSON at `path`, computed first if it is not there. A half-done store beside it resumes."""
+    """The JSON at `path`, computed if it is not there. A half-done store beside it resumes."""
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)
         store = path.with_suffix(".zarr")

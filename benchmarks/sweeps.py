@@ -61,7 +61,7 @@ def main():
         ours = {m: popdask_sweep(genotypes, k, **options) for m, options in MODELS.items()}
         ratios[name] = {m: structure_sweep(genotypes, k, **MODELS[m]) / ours[m] for m in MODELS}
         print(
-            f"{name}: admixture takes {ours['admixture'] / genotypes.calls.size * 1e9:.2f} ns a copy; "
+            f"{name}: admixture {ours['admixture'] / genotypes.calls.size * 1e9:.2f} ns a copy; "
             f"a POPS sweep costs {ours['POPS'] / ours['independent']:.2f} plain ones",
             flush=True,
         )

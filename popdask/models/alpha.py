@@ -24,6 +24,9 @@ LARGEST_LOG_ALPHA = 15.0
 """Alpha is cut here. It is then three million, and q is fixed to three digits."""
 _TOGETHER_EVERY = 3
 _STRIDE = 0.05
+"""The largest typical step of a plain alpha. On weak data the posterior has a second mode, with a
+large alpha and no structure. Longer steps carry about one chain in fifty there during a default
+run."""
 
 
 class Groups(NamedTuple):
@@ -265,7 +268,8 @@ def update_alphas(
 
     A group's alphas move one at a time, or `together` by one factor. If they are `shared` they are
     one parameter, whose prior counts once. A step is scaled by how many individuals use the
-    cluster: an unused alpha wanders over its whole prior, which may span hundreds of log units.
+    cluster: an unused alpha wanders over its whole prior, which may span hundreds of log units. It
+    is cut to `stride` on alpha's own scale, with Hastings's correction.
     """
     k = len(proposal)
     for group in range(len(log_alpha)):

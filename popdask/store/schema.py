@@ -60,5 +60,5 @@ VARIABLES = {
     "log_evidence": Variable(("ladder",), "log Pr(X | model, K) from each ladder", "float64"),
     "rung_power": Variable(_RUNG, "the power on the likelihood", "float64"),
     "rung_log_ratio": Variable(_RUNG, "log evidence gained up to the next rung", "float64"),
-    "rung_swap_rate": Variable(_RUNG, "share of accepted swaps with the next rung; NaN on the last"),
+    "rung_swap_rate": Variable(_RUNG, "chance of a swap with the next rung; NaN on the last"),
 }  # fmt: skip

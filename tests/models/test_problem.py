@@ -1,0 +1,79 @@
+"""Joining a model to its data: what is refused, and how known origins and variants are read."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from popdask import simulate
+from popdask.errors import SettingError
+from popdask.models.problem import build_problems
+from popdask.settings.run import RunSettings
+
+GENOTYPES = simulate.populations(individuals=12, loci=6, k=3, seed=1).genotypes
+
+
+def problems(columns=None, fields=None, **options):
+    table = GENOTYPES.samples.assign(**{n: np.resize(v, 12) for n, v in (columns or {}).items()})
+    genotypes = replace(GENOTYPES, **{"samples": table} | (fields or {}))
+    return build_problems(genotypes, RunSettings(**{"k": 3, "seed": 1} | options))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "words"),
+    [
+        ({"model": "admixture-locprior", "columns": {"population": ["a"]}}, "at least two"),
+        (
+            {"model": "admixture-locprior", "fields": {"samples": GENOTYPES.samples[[]]}},
+            "have none",
+        ),
+        ({"model": "pops"}, "need --covariates"),
+        ({"model": "admixture", "covariates": "1"}, "Only the pops models"),
+        ({"covariates": ["a=1", "A=1"]}, "its own name"),
+        ({"covariates": "../a=1"}, "letters, digits"),
+        ({"covariates": ["1", "admixture=1"], "model": "pops,pops-admixture"}, "stored as"),
+        ({"covariates": "1", "pin": "population=9"}, "no population is 9"),
+        ({"model": "linkage"}, "map distances"),
+        ({"infer_lambda": True, "lambda_per_cluster": True}, "--frequencies independent"),
+        ({"reference_panel": True}, "--flag"),
+        ({"use_pop_info": True, "columns": {"flag": ["1", "2"]}}, "must be 0 or 1"),
+        ({"use_pop_info": True, "columns": {"population": list("abcd")}}, "-k 4 or more"),
+        ({"use_pop_info": True, "model": "admixture-locprior"}, "Run them apart"),
+        ({"evidence": True, "covariates": "1"}, "evidence is not available"),
+        ({"k": 13}, "more clusters than"),
+        ({"k": "3-1"}, "-k takes"),
+        ({"k": "1-999999999"}, "at most 100"),
+        ({"model": "admixtur"}, "Did you mean admixture"),
+        ({"r_max": float("nan")}, "finite"),
+        ({"sweeps": 1.5}, "whole number"),
+    ],
+)
+def test_what_makes_no_model_is_refused(arguments, words):
+    with pytest.raises(SettingError, match=words):
+        problems(**arguments)
+
+
+def test_numbered_populations_are_those_clusters_and_names_go_in_order():
+    columns = {"population": ["3", "1", "7"], "flag": ["1", "1", "1", "0", "0", "0"]}
+    origins = problems(columns, use_pop_info=True)["admixture"].origins
+    assert origins.home[:3].tolist() == [2, 0, 6]
+    assert origins.governed(3)[:6].tolist() == [True, True, False, False, False, False]
+    columns = {"population": ["west", "unknown", "east"], "flag": ["1", "0", "1"]}
+    origins = problems(columns, use_pop_info=True, k=2)["admixture"].origins
+    assert (origins.names, origins.home[:3].tolist()) == (("west", "east"), [0, -1, 1])
+
+
+def test_variants_keep_their_individuals_and_locations_together():
+    columns = {"population": list("aaaaaaaabbbc")}
+    found = problems(columns, model="admixture-locprior", balanced=2, shuffle_locations=True)
+    plain, balanced, shuffled = found.values()
+    sites = np.array(balanced.location_names)[balanced.locations].tolist()
+    assert sites == balanced.genotypes.samples["population"].tolist() == list("aabbc")
+    assert sorted(shuffled.locations) == sorted(plain.locations) != shuffled.locations.tolist()
+    assert balanced.original == shuffled.original == plain.name
+
+
+@pytest.mark.parametrize(("distance", "low"), [(2, 1e-4), (50_000, 1e-7)])
+def test_the_prior_on_the_rate_reaches_down_to_where_loci_are_linked(distance, low):
+    problem = problems(fields={"map_distances": np.full(6, distance)}, model="linkage")["linkage"]
+    assert problem.rate_bounds == pytest.approx((low, 10))

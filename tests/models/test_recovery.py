@@ -1,0 +1,61 @@
+"""Chains find structure that is there, from their default starts."""
+
+import numpy as np
+import pack_fits
+import pandas as pd
+import pytest
+
+import popdask
+from popdask import simulate
+from popdask.models.pack import Pack
+from popdask.models.start import merge
+
+MODELS = ["admixture", "no-admixture", "admixture-locprior", "no-admixture-locprior"]
+
+
+def chain_means(genotypes, k, burnin, sweeps, **options):
+    pack = Pack(pack_fits.problem(genotypes, k=k, burnin=burnin, **options), k)
+    pack.advance(burnin + sweeps)
+    return pack.means()
+
+
+def worst_similarity(true_q, means):
+    return min(simulate.similarity(true_q, q) for q in means["q_mean"])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("model", MODELS)
+def test_no_chain_is_trapped_without_structure_on_weak_data(model):
+    truth = simulate.populations(individuals=100, loci=100, k=2, fst=0.03, seed=1)
+    means = chain_means(truth.genotypes, 2, 10_000, 20_000, model=model)
+    assert worst_similarity(truth.q, means) > 0.5
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_every_chain_finds_the_five_continents(public_data, model):
+    genotypes = popdask.read(public_data / "papers/hubisz2009_126x377.str")
+    true_q = pd.get_dummies(genotypes.samples["population"]).to_numpy(float)
+    assert worst_similarity(true_q, chain_means(genotypes, 5, 200, 50, model=model)) > 0.95
+
+
+def test_merging_joins_the_halves_of_each_population_and_drops_empty_groups():
+    counts = np.array(
+        [[18, 2, 5, 15], [3, 17, 16, 4], [0, 0, 0, 0], [17, 3, 4, 16], [2, 18, 15, 5]]
+    )
+    labels = merge(counts, np.array([0, 2, 2, 4]), 2)
+    assert labels[0] == labels[3] != labels[1] == labels[4]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("phased", [False, True])
+def test_linkage_recovers_the_rate_and_ancestry_along_the_chromosome(phased):
+    truth = simulate.linked(fst=0.3, phased=phased, seed=1)
+    problem = pack_fits.problem(truth.genotypes, model="linkage", local_ancestry=True)
+    pack = Pack(problem, 2)
+    pack.advance(400)
+    rates = pack.draw()["recombination_rate"]
+    assert abs(rates.mean() - 0.05) < 4 * rates.std()
+    local, true_count = pack.means()["local_ancestry"][0, ..., 0].sum(2), np.sum(truth.origins, 2)
+    flat = pack.means()["q_mean"][0, :, :1].repeat(local.shape[1], 1)
+    found, unlinked = (abs(np.corrcoef(x.ravel(), true_count.ravel())[0, 1]) for x in (local, flat))
+    assert found > unlinked + 0.1
