@@ -69,9 +69,10 @@ def measure(name, individuals, loci, chains):
         for verb, (arguments, call) in steps(chains).items():
             command, start = popdask_cost(*arguments), time.perf_counter()
             call()
+            seconds = time.perf_counter() - start
             yield (
                 verb,
-                f"{command.seconds:.1f} / {time.perf_counter() - start:.1f} ({command.megabytes:.0f} MB)",
+                f"{command.seconds:.1f} / {seconds:.1f} ({command.megabytes:.0f} MB)",
             )
 
 

@@ -96,7 +96,7 @@ def memory():
     large = popdask_cost("run", "large.bed", "-k", 8, "-o", "b.zarr", *short)
     return (
         f"largest process {usual.megabytes:.0f} MB on 1,056 x 377 at K = 10, and "
-        f"{large.megabytes:.0f} MB on 2,000 x 100,000 at K = 8 ({large.seconds:.0f} s for 20 sweeps)"
+        f"{large.megabytes:.0f} MB on 2,000 x 100,000, K = 8 ({large.seconds:.0f} s for 20 sweeps)"
     )
 
 

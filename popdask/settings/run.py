@@ -213,7 +213,7 @@ class RunSettings(Options):
 
     @property
     def thinning(self) -> int:
-        """Kept sweeps from one stored draw to the next."""
+        """Kept sweeps from one stored draw to the next, rounded down."""
         return self.sweeps // self.draws
 
     @property

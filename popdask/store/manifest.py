@@ -73,11 +73,16 @@ class Manifest:
         return self.settings
 
     @property
-    def thinning(self) -> int:
-        return self.first_sweeps // self.first_draws
+    def thinning(self) -> float:
+        return self.first_sweeps / self.first_draws
 
     def draws(self, sweeps: int) -> int:
+        """How many draws are stored in this many kept sweeps."""
         return self.first_draws * sweeps // self.first_sweeps
+
+    def sweeps_for(self, draws: int) -> int:
+        """The fewest kept sweeps that give this many draws."""
+        return -(-draws * self.first_sweeps // self.first_draws)
 
     def length(self, plan: GroupPlan) -> int:
         """The sweeps of each of a group's packs, burn-in included."""

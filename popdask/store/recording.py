@@ -29,7 +29,7 @@ class Recorder:
         self.drawn = {name: array for name, array in variables.items() if "draw" in array.dims}
         self.means = {name: array for name, array in variables.items() if name not in self.drawn}
         self.burnin = layout.manifest.run_settings.burnin
-        self.thinning = layout.manifest.thinning
+        self.manifest = layout.manifest
         self.length = layout.manifest.length(layout.plan)
         self.blocks: dict[str, np.ndarray] = {}
 
@@ -38,13 +38,13 @@ class Recorder:
         return self.flag.file(self.start).exists()
 
     def draws_by(self, sweep: int) -> int:
-        """Draws taken so far. When the sweeps are no multiple of the stored draws, the last few
-        lie past the arrays' edge, ready for `extend`."""
-        return max(0, sweep - self.burnin) // self.thinning if self.drawn else 0
+        """Draws taken so far."""
+        return self.manifest.draws(max(0, sweep - self.burnin)) if self.drawn else 0
 
     def next_draw(self, sweep: int) -> float:
         """The sweep at which the next draw is due."""
-        return self.burnin + (self.draws_by(sweep) + 1) * self.thinning if self.drawn else math.inf
+        kept = self.manifest.sweeps_for(self.draws_by(sweep) + 1)
+        return self.burnin + kept if self.drawn else math.inf
 
     def add_draw(self, sweep: int, values: Mapping[str, np.ndarray]) -> None:
         taken = self.draws_by(sweep)

@@ -26,15 +26,14 @@ def test_the_store_holds_what_a_pack_computes(run):
     assert group.sizes["chain"] == 20 and group.attrs == {
         "burnin": 20,
         "sweeps": 62,
-        "thinning": 10,
+        "thinning": 62 / 6,
     }
     pack = Pack(store.problems["admixture"], 2, "fit", 1)
     pack.advance(20)
-    for draw in range(6):
-        pack.advance(10)
+    for draw, sweeps in enumerate([11, 10, 10, 11, 10, 10]):
+        pack.advance(sweeps)
         for name, values in pack.draw().items():
             np.testing.assert_array_equal(group[name][16:, draw], values[:4])
-    pack.advance(2)
     for name, values in pack.means().items():
         np.testing.assert_array_equal(group[name][16:], values[:4])
 
