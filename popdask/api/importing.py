@@ -54,7 +54,9 @@ def import_results(
     if foreign := [flag(name) for name in reading if name not in TABLE_OPTIONS]:
         raise SettingError(f"An import reads no genotypes, so it takes no {some(foreign)}.")
     chosen = ImportOptions(**own)
-    table = ReadOptions(**reading | ({} if frame is None else {"samples": "-"}))
+    if frame is not None:
+        reading["samples"] = "-"
+    table = ReadOptions(**reading)
     sources = [source] if isinstance(source, str | PathLike) else source
     path = Path(output).expanduser().absolute() if output else fresh_path("imported", ".zarr")
     require_free(path, overwrite=chosen.overwrite)

@@ -76,7 +76,7 @@ def _has_populations(chosen: Chosen) -> bool:
 
 
 def _polyploid_phenotypes(chosen: Chosen) -> bool:
-    return chosen.get("recessive_row") and chosen.get("ploidy", 2) > 2
+    return chosen.get("recessive_row", False) and chosen.get("ploidy", 2) > 2
 
 
 LAYOUT = {
@@ -147,7 +147,7 @@ COMPOUND = {
 }
 """Names whose meaning depends on others. `Project` deals with each."""
 
-_STORED = "Needless, since every store holds Q and its intervals (see popdask export)"
+_STORED = "Needless, since popdask export gives Q and its intervals from any store"
 OUTPUT = {
     "PRINTQHAT": Name(bool, False, idle=_STORED),
     "ANCESTDIST": Name(bool, False, idle=_STORED),

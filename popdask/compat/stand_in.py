@@ -46,7 +46,8 @@ def run_chain(
     if not os.access(target.parent, os.W_OK):
         raise PopdaskError(f"Nothing can be written in {target.parent}. Choose another -o.")
     reading = project.reading | {n: given.pop(n) for n in ("loci", "individuals") if n in given}
-    chosen = {"seed": secrets.randbelow(2**31), "draws": _DRAWS} | project.settings | given
+    chosen: dict[str, Any] = {"seed": secrets.randbelow(2**31), "draws": _DRAWS}
+    chosen |= project.settings | given
     if "k" not in chosen:
         raise SettingError("The parameter files have no MAXPOPS. Give the number of clusters, -K.")
     with naming_lines(project, source, reading):

@@ -129,7 +129,7 @@ class ResultFiles:
             "LOCPRIOR": bool(problem.location_names),
         }
         for name, rule in SETTINGS.items():
-            if rule.applies(chosen) and (value := chosen[rule.option]) is not None:
+            if rule.applies(chosen) and (value := chosen[rule.option or ""]) is not None:
                 values[name] = rule.words.index(value) if rule.words else value
         if settings.r is not None and problem.location_names:
             values |= {"UPDATELOCPRIOR": 0, "LOCPRIORINIT": settings.r}

@@ -168,6 +168,12 @@ def test_a_reference_panel(tmp_path):
     true = populations(individuals=60, loci=25, k=2, fst=0.25, alleles=4, admixture=0.4, seed=2)
     purity = true.q.max(1)
     genotypes = with_columns(true.genotypes, flag=purity > np.median(purity))
+    # The log frequency of an allele that the panel lacks has so long a tail that the mean
+    # likelihood depends on where each program floors it.
+    in_panel = genotypes.take_individuals(purity > np.median(purity)).allele_counts()
+    genotypes = genotypes.take_loci(
+        np.minimum.reduceat(in_panel, genotypes.allele_offsets[:-1]) > 0
+    )
     theirs = peers.structure(genotypes, tmp_path, 2, 2000, 20_000, PFROMPOPFLAGONLY=1)
     ours = fit(genotypes, theirs.q, reference_panel=True)
     assert_same_ancestry(ours, theirs)

@@ -17,7 +17,7 @@ from popdask.errors import SettingError
 from popdask.settings.compat import ProjectOptions
 from popdask.simulate import populations, similarity
 
-SHORT = {"MAXPOPS": 2, "BURNIN": 2000, "NUMREPS": 400}
+SHORT = {"MAXPOPS": 2, "BURNIN": 2000, "NUMREPS": 10_000}
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +50,7 @@ def test_a_project_runs_from_its_files_alone(results, folder):
     assert (settings.k, settings.burnin, settings.sweeps, settings.seed) == (
         (1, 2, 3),
         2000,
-        400,
+        10_000,
         1,
     )
     assert settings.alpha_per_cluster
@@ -139,7 +139,7 @@ def test_clumppling_reads_the_export(results, exported, tmp_path):
         python, "-m", "clumppling", "-i", exported, "-o", tmp_path / "out", "-f", "structure",
         "--extension", "_f", "-v", False, "--random_seed", 1, cwd=tmp_path,
     )  # fmt: skip
-    (mode,) = (tmp_path / "out/modes_aligned").glob("K2M1_avg.Q")
+    mode = tmp_path / "out/modes/K2M1_avg.Q"
     assert similarity(results.q(k=2).to_numpy(), np.loadtxt(mode)) > 0.99
 
 

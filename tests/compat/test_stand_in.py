@@ -15,7 +15,7 @@ from popdask.errors import PopdaskError
 from popdask.settings.compat import ProjectOptions
 from popdask.simulate import linked, similarity
 
-SHORT = {"MAXPOPS": 2, "BURNIN": 2000, "NUMREPS": 200, "ADMBURNIN": 20}
+SHORT = {"MAXPOPS": 2, "BURNIN": 10_000, "NUMREPS": 4000, "ADMBURNIN": 20}
 
 
 def chain(genotypes, folder, **defines):
@@ -99,9 +99,7 @@ def test_intervals_hold_the_mean(small, tmp_path):
 def test_pedigree_rows_give_back_q_even_when_populations_have_names(small, tmp_path):
     genotypes = small.genotypes.take_individuals(np.r_[19, :19])
     homes = ["south"] * 4 + ["north"] * 7 + ["south"] * 9
-    main = peers.write_project(
-        genotypes, tmp_path, **SHORT | {"NUMREPS": 4000}, USEPOPINFO=1, PRINTQHAT=1
-    )
+    main = peers.write_project(genotypes, tmp_path, **SHORT, USEPOPINFO=1, PRINTQHAT=1)
     header, *rows = (line.split("\t") for line in (tmp_path / "data.str").read_text().splitlines())
     rows = [[row[0], homes[at // 2], *row[2:]] for at, row in enumerate(rows)]
     (tmp_path / "data.str").write_text("\n".join(map("\t".join, [header, *rows])))
@@ -145,6 +143,6 @@ def skeleton(path):
     ids=lambda defines: "-".join(defines),
 )
 def test_the_file_is_laid_out_as_structures(small, tmp_path, defines):
-    peers.structure(small.genotypes, tmp_path / "theirs", 2, 100, 200, **SHORT | defines)
+    peers.structure(small.genotypes, tmp_path / "theirs", 2, 10_000, 4000, **defines)
     ours = chain(small.genotypes, tmp_path / "ours", **defines)
     assert skeleton(ours) == skeleton(tmp_path / "theirs" / "out_f")
