@@ -14,8 +14,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from popdask.cluster.interrupts import insistent_interrupts
 from popdask.cluster.local import Nursery
-from popdask.compat.blame import naming_lines
-from popdask.compat.project import Project
 from popdask.errors import SettingError
 from popdask.settings.cluster import PLACES, ClusterOptions, OutputOptions
 from popdask.settings.compat import ProjectOptions
@@ -78,6 +76,9 @@ def run(
     --------
     >>> results = popdask.run("cats.str", "cats.zarr", k="1-6", seed=1)  # doctest: +SKIP
     """
+    from popdask.compat.blame import naming_lines
+    from popdask.compat.project import Project
+
     groups = (ReadOptions, RunSettings, ClusterOptions, OutputOptions, ProjectOptions)
     given = sort_options(options | {"output": output}, *groups)
     filed = sort_options(read_toml(Path(config).expanduser()) if config else {}, *groups)
