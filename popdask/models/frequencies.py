@@ -23,7 +23,7 @@ from popdask.models.multinomial import (
 )
 from popdask.settings.run import LAMBDA_MAX
 
-_HELD_FST = 0.01
+_HELD_FST = 0.01, 0.2
 _AVERAGE_EVERY = 4  # adding up P costs a tenth of a sweep without admixture, and gains little
 _COPIES_A_BLOCK = 100_000
 _BLOCKS = 16
@@ -68,8 +68,10 @@ class Frequencies(Part):
         if self.correlated:
             mean, variance = settings.fst_prior_mean, settings.fst_prior_sd**2
             prior = GammaPrior.of(mean**2 / variance, mean / variance, high=1)
+            # If the prior outweighed a cluster's own copies, a small sample could form no clusters.
+            start = float(np.clip(k / (genotypes.num_individuals * genotypes.ploidy), *_HELD_FST))
             self.fst = Walk(
-                chains, "drift", prior, _HELD_FST, k, shared=settings.one_fst, jobs=jobs, drift=True
+                chains, "drift", prior, start, k, shared=settings.one_fst, jobs=jobs, drift=True
             )
             self.ancestral = chains.keep("ancestral", alleles, fill=self._pooled(genotypes))
             self._ancestral_average = Average(chains, "ancestral", self.ancestral, _AVERAGE_EVERY)

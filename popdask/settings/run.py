@@ -146,8 +146,7 @@ class RunSettings(Options):
     ] = 0.05
     lambda_: Annotated[
         float,
-        _frequencies("The Dirichlet parameter of allele frequencies.", low=1e-3, high=1e3,
-                     metavar="FLOAT"),
+        _frequencies("The Dirichlet parameter of allele frequencies.", low=1e-3, high=1e3),
     ] = 1.0  # fmt: skip
     infer_lambda: Annotated[bool, _frequencies("Infer lambda, uniform up to 10.")] = False
     lambda_per_cluster: Annotated[
