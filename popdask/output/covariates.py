@@ -132,13 +132,15 @@ def coefficients(analysis: Analysis, options: PlotOptions, ax: Axes | None = Non
         )
     columns = int(np.clip(options.width // 42, 1, 3 if len(names) in (5, 6, 9) else 4))
     figure, axes = panels(options, ax, 30 if len(names) > columns else 42, len(names), columns)
+    letters = int(options.width / min(columns, len(names)) / 1.55)
     paint = [colours(fit.k)[cluster - 1] for cluster in clusters]
     for panel, name, draws in zip(axes, names, found.draws.values.swapaxes(0, 1), strict=True):
         for values, colour in zip(draws.T, paint, strict=True):
             panel.plot(*_density(values), color=colour, lw=0.9)
         panel.axvline(0, color=MUTED, lw=0.6, ls=":", zorder=0)
         panel.set(yticks=[], ylim=(0, None))
-        panel.set_title(plain(name, 200 // len(axes[:columns]) - 14), size=7)
+        lines = name.removesuffix("]").split("[", 1)  # a factor above its level
+        panel.set_title("\n".join(plain(line, letters) for line in lines), size=7)
         panel.spines["left"].set_visible(False)
         panel.xaxis.set_major_locator(MaxNLocator(3))
     labels = [f"Cluster {clusters[0]}", *map(str, clusters[1:])]

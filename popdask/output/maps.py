@@ -91,7 +91,8 @@ def surface(analysis: Analysis, options: PlotOptions, ax: Axes | None = None) ->
         rule = f"Taken from the nearest sample: {some(borrowed)}"
         axes.set_title(plain(rule, 90), weight="normal", size=7)
         caption += f" {rule}."
-    numbers = shares.where(shares["near"] > 0).stack(place=("x", "y")).to_pandas().T.dropna()
+    cells = shares.where(shares["near"] > 0).transpose("x", "y", "cluster").to_series()
+    numbers = cells.dropna().unstack("cluster")
     numbers = numbers.add_prefix("cluster_").rename_axis(places.columns).rename_axis(columns=None)
     return Drawing(sheet.figure, numbers, caption)
 
@@ -120,6 +121,8 @@ def _frame(places: Places, options: PlotOptions, ax: Axes | None, land: bool) ->
     extent = west, east, south, north
     height = (options.width - 50) * (north - south) / ((east - west) * stretch) + 14
     figure, (axes,) = panels(options, ax, float(np.clip(height, 45, 135)))
+    if ax is None:
+        figure.set_layout_engine("compressed")
     axes.set(xlim=extent[:2], ylim=extent[2:], aspect=1 / stretch)
     axes.spines[:].set_visible(True)
     for axis, column, sides in zip(
@@ -166,7 +169,7 @@ def _draw_pies(sheet: _Map, table: pd.DataFrame, k: int, named: bool) -> None:
     table, homes = table[inside], homes[inside]
     if table.empty:
         return
-    radius = min(0.026 * (high - low).max(), 0.15 * np.sqrt((high - low).prod() / len(table)))
+    radius = min(0.021 * (high - low).max(), 0.15 * np.sqrt((high - low).prod() / len(table)))
     centres = homes
     if len(homes) <= _MOST_SPREAD:
         centres = spread(homes, 2.15 * radius, low + radius, high - radius)

@@ -47,4 +47,4 @@ def chosen_covariate_models(analysis: Analysis, options: Selection) -> list[str]
 def chosen_covariate_fit(analysis: Analysis, options: Selection) -> Fit:
     """As `chosen_fit`, where the default is the first model with covariates."""
     models = chosen_covariate_models(analysis, options)
-    return chosen_fit(analysis, replace(options, model=options.model or models[:1]))
+    return chosen_fit(analysis, replace(options, model=options.model or (models[0],)))

@@ -36,7 +36,8 @@ class Places:
         design = problem.design if problem else None
         terms = design.terms if design else ()
         trends = (t.columns for t in terms if isinstance(t, Polynomial) and len(t.axes) == 2)
-        found = samples.coordinate_columns(table) or next(((*c, False) for c in trends), None)
+        unnamed = ((columns[0], columns[1], False) for columns in trends)
+        found = samples.coordinate_columns(table) or next(unnamed, None)
         if found is None:
             raise SettingError(
                 "A map needs coordinates, and this run has none. Give --samples a table with "

@@ -24,8 +24,8 @@ def clear_genotypes(rng, labels, k, columns, loci=12):
 
 def test_intervals_cover_coefficients_that_were_drawn_from_the_prior():
     """Data sets are kept by their labels alone, which the genotypes settle, so this is exact."""
-    rng, shares = np.random.default_rng(0), []
-    while len(shares) < 100:
+    rng, shares, missed = np.random.default_rng(0), [], 0
+    while len(shares) < 400:
         columns = {"x": rng.normal(50, 10, 60).round(2), "habitat": np.tile(["wet", "dry"], 30)}
         table = pd.DataFrame(columns).astype(str)
         design = Design.fit("x + habitat", table)
@@ -37,11 +37,16 @@ def test_intervals_cover_coefficients_that_were_drawn_from_the_prior():
         problem = pack_fits.problem(genotypes, "x + habitat", burnin=200, seed=len(shares))
         solution = pack_fits.fit(problem, 3).major
         match = linear_sum_assignment(np.eye(3)[labels].T @ solution.q.values, maximize=True)[1] + 1
+        # Each chain takes its reference by chance, and now and then all 16 miss the true one.
+        if match[2] not in solution.draw_order.values.argmax(-1) + 1:
+            missed += 1
+            continue
         found = coefficients(problem, solution, int(match[2])).table(0.9).loc[match[:2]]
         truth = design.to_user_scale(beta.T).ravel()
         shares.append(((found["low"] < truth) & (truth < found["high"])).mean())
     error = stats.sem(shares)
-    print(f"coverage {np.mean(shares):.3f} +- {error:.3f}")
+    print(f"coverage {np.mean(shares):.3f} +- {error:.3f}, {missed} without the true reference")
+    assert missed <= 0.05 * len(shares)
     assert abs(np.mean(shares) - 0.9) < 3 * error
 
 
@@ -68,7 +73,9 @@ def test_genotypes_overrule_covariates_that_disagree():
     rng, x = np.random.default_rng(0), np.linspace(-1, 1, 600)
     labels, strays = (x > 0).astype(int), [0, 599]
     labels[strays] = 1 - labels[strays]
-    problem = pack_fits.problem(clear_genotypes(rng, labels, 2, {"x": x}, loci=60), "x")
+    genotypes = clear_genotypes(rng, labels, 2, {"x": x}, loci=60)
+    # A steep slope takes tens of sweeps to forget its value, so R-hat needs longer chains here.
+    problem = pack_fits.problem(genotypes, "x", sweeps=3000, draws=100)
     fit = pack_fits.fit(problem, 2)
     q = fit.major.q.values
     assert len(fit.modes) == 1 and simulate.misclassification(np.eye(2)[labels], q) == 0
@@ -76,7 +83,15 @@ def test_genotypes_overrule_covariates_that_disagree():
     print(f"the strays' chances are {chance}")
     assert chance.max() < 1e-4 and q[strays].max(1).min() > 0.999
     slopes = abs(fit.group["beta"].values[:, :, 1, 0])
+    grid = np.linspace(1, 6, 201)
+    sides = np.where(labels, 1, -1) * (
+        np.linspace(-0.6, 0.6, 25)[:, None, None] + grid[:, None] * x / x.std()
+    )
+    weights = np.exp(stats.norm.logcdf(sides).sum(-1)).sum(0) * stats.norm.pdf(grid, 0, 2.5)
+    exact, effective = np.average(grid, weights=weights), array_stats.ess(slopes, method="mean")
+    print(f"slope {slopes.mean():.3f}, exact {exact:.3f}, ESS {effective:.0f}")
     assert array_stats.rhat(slopes) < 1.1
+    assert abs(slopes.mean() - exact) < 4 * slopes.std() / np.sqrt(effective)
 
 
 def measures(design, k, formulas, sets=6):
