@@ -17,7 +17,11 @@ _GRAMMAR = "A formula is terms joined by +: a column, factor(column), trend(x, y
 
 @dataclass(frozen=True)
 class Factor:
-    """Effects that sum to zero. The last level has no column: it is -1 in all the others."""
+    """Effects that sum to zero, by Helmert's contrasts.
+
+    They are scaled to unit length, so that independent priors on their coefficients treat all
+    levels alike, and the order of the table's rows cannot change a result.
+    """
 
     column: str
     levels: tuple[str, ...]
@@ -32,7 +36,7 @@ class Factor:
 
     @property
     def names(self) -> list[str]:
-        return self.user_names[:-1]
+        return [f"{self.column} contrast {number}" for number in range(1, len(self.levels))]
 
     def matrix(self, table: pd.DataFrame) -> np.ndarray:
         codes, seen = samples.labels(table, self.column)
@@ -48,8 +52,8 @@ class Factor:
         return np.vstack([np.zeros(len(self.names)), self._contrasts()])
 
     def _contrasts(self) -> np.ndarray:
-        count = len(self.levels) - 1
-        return np.vstack([np.eye(count), np.full(count, -1.0)])
+        level, earlier = np.arange(len(self.levels))[:, None], np.arange(1, len(self.levels))
+        return ((level < earlier) - earlier * (level == earlier)) / np.sqrt(earlier * (earlier + 1))
 
 
 @dataclass(frozen=True)
@@ -165,7 +169,7 @@ class Design:
 
     @property
     def user_names(self) -> list[str]:
-        """The coefficients of `to_user_scale`: `names`, and each factor's last level."""
+        """The coefficients of `to_user_scale`: `names`, with each factor's levels for its contrasts."""
         return ["intercept", *(name for term in self.terms for name in term.user_names)]
 
     @property

@@ -17,11 +17,10 @@ from popdask.lanes.vector import doubles, floats, fma, maximum, minimum, sqrt, w
 from popdask.models.chains import Chains, Part
 from popdask.models.covariates import distinct_rows, whitening
 from popdask.models.metropolis import GammaPrior, Walk, accept, adapted
+from popdask.models.problem import LARGEST_LOG_ALPHA
 
 HELD_ALPHA = 0.2
 HELD_R = 1.0
-LARGEST_LOG_ALPHA = 15.0
-"""Alpha is cut here. It is then three million, and q is fixed to three digits."""
 _TOGETHER_EVERY = 3
 _STRIDE = 0.05
 """The largest typical step of a plain alpha. On weak data the posterior has a second mode, with a

@@ -15,6 +15,8 @@ from popdask.models.refusals import refuse_conflicts
 from popdask.settings.run import RunSettings
 
 FOLDS = ("fold0", "fold1")
+LARGEST_LOG_ALPHA = 15.0
+"""Alpha is cut here. It is then three million, and q is fixed to three digits."""
 _DRAW = ("chain", "draw")
 
 

@@ -9,7 +9,7 @@ from scipy.special import ndtri, softmax
 
 from popdask.data.design import Design, Polynomial
 from popdask.errors import SettingError, some
-from popdask.models.problem import Problem
+from popdask.models.problem import LARGEST_LOG_ALPHA, Problem
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.probit import class_probabilities
 from popdask.reducers.solution import Solution
@@ -17,8 +17,6 @@ from popdask.reducers.solution import Solution
 DRAWS = 1000
 """A prediction is averaged over at most this many draws, evenly spread over the chains."""
 CORRELATION_LEVEL = 0.95
-LARGEST_LOG_ALPHA = 15.0
-"""Where the sampler cuts log alpha. Importing its own constant would load numba."""
 _BLOCK = 2**19
 
 

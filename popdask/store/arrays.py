@@ -110,7 +110,11 @@ class Array:
             whole[tuple(map(slice, values.shape))] = values
             values = whole
         flat = np.ascontiguousarray(values, self.numpy_dtype).reshape(-1)
-        content = VLenUTF8().encode(flat) if self.dtype == TEXT else flat.view(np.uint8)
+        if self.dtype == TEXT:
+            # The codec refuses NumPy's own strings.
+            content = VLenUTF8().encode(np.array(list(map(str, flat)), object))
+        else:
+            content = flat.view(np.uint8)
         writer.write(self.file(position), _ZSTD.encode(content))
 
     def read_chunk(self, position: Position) -> np.ndarray:

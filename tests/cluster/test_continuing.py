@@ -55,13 +55,13 @@ def test_more_sweeps_equal_a_longer_run(run, counted, sweeps, draws):
 
 
 def test_more_k_models_and_analyses_leave_finished_chunks_alone(run, counted):
-    path = run(ladders=2)
+    path = run(ladders=2, burnin=200)
     before = stamps(path / "admixture/k2/q")
     added = {"model": "no-admixture", "crossval": True, "evidence": True}
-    assert counted(popdask.extend, path, k=1, **added) == 80 * (2 * 2 * 5 - 1)
+    assert counted(popdask.extend, path, k=1, **added) == 260 * (2 * 2 * 5 - 1)
     assert stamps(path / "admixture/k2/q") == before
     added["model"] = "admixture,no-admixture"
-    assert_same_results(path, run("at_once", k="1-2", ladders=2, **added))
+    assert_same_results(path, run("at_once", k="1-2", ladders=2, burnin=200, **added))
     group = Store(path).group("admixture", 2)
     assert group["fold_done"].all() and group["ladder_done"].all()
     assert np.isfinite(group["validation_score"]).all() and np.isfinite(group["log_evidence"]).all()

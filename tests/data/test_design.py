@@ -62,3 +62,9 @@ def test_refusals(formula, message):
 def test_unseen_level():
     with pytest.raises(PopdaskError, match="not seen soil = d"):
         Design.fit("soil", TABLE).matrix(TABLE.assign(soil="d"))
+
+
+def test_the_prior_on_a_factors_effects_is_the_same_for_every_level():
+    table = pd.DataFrame({"zone": list("abcdabcd")})
+    effects = Design.fit("zone", table).matrix(table)[:4, 1:]
+    np.testing.assert_allclose(effects @ effects.T, np.eye(4) - 1 / 4, atol=1e-12)

@@ -51,12 +51,6 @@ def test_class_probabilities_match_simulated_labels_at_the_largest_k():
     assert (abs(error) < 4.5 * np.sqrt(found / count)).all()
 
 
-def test_alpha_is_cut_where_the_sampler_cuts_it():
-    from popdask.models.alpha import LARGEST_LOG_ALPHA
-
-    assert prediction.LARGEST_LOG_ALPHA == LARGEST_LOG_ALPHA
-
-
 # One cluster in the south, one in the middle and one in the north, as two chains may tell it.
 MIDDLE_LAST = np.array([[-3.0, -3.0, 0], [-6.0, 6.0, 0]])
 SOUTH_LAST = np.array([[2.5, 0.5, 0], [5.0, 9.0, 0]])

@@ -138,3 +138,10 @@ def test_a_detached_run_holds_its_store_while_it_has_a_pulse(path, monkeypatch):
     monkeypatch.setattr(leases, "SILENCE_SECONDS", 0.3)
     with hold(path), pytest.raises(StoreError, match="no longer holds"):
         detached.leave_note("probe")
+
+
+def test_a_column_of_numpy_strings_is_stored(tmp_path):
+    table = pd.DataFrame({"site": list(np.array(["north", "south"]))}, ["a", "b"], dtype=object)
+    q = xr.Dataset({"q_mean": (("chain", "sample", "cluster"), np.ones((1, 2, 1)))})
+    write_finished(tmp_path / "a.zarr", table, {("imported", 1): q}, {})
+    assert Store(tmp_path / "a.zarr").samples["site"].tolist() == ["north", "south"]
