@@ -19,7 +19,6 @@ import pandas as pd
 import popdask
 from popdask.reducers.checks import ordination
 from popdask.reducers.criteria import along_k, choices, tied_for_best
-from popdask.reducers.crossvalidation import ranking
 from popdask.reducers.evidence import TIE, estimates
 from popdask.simulate import populations
 
@@ -48,10 +47,8 @@ def answers(path: Path, design: dict[str, Any], **options: Any) -> dict[str, Any
     pca = ordination(results.analysis)
     views = choices(results.analysis, "admixture")
     unchecked = along_k({k: one.value for (_, k), one in estimates(results.analysis).items()})
-    scores = ranking(results.analysis).loc["admixture"]
     picks = {choice.name: choice.k for choice in views} | {
         "unchecked_evidence": tied_for_best(unchecked, unchecked * 0, TIE)[0],
-        "validation_score": int(scores.index[scores["as_good_as_best"]].min()),
         "pca": None if isinstance(pca, str) else pca.k,
         "verdict": results.best_k(),
     }

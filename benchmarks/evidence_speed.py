@@ -64,7 +64,8 @@ def maverick(genotypes: Genotypes, model: str, repeats: int) -> tuple[np.ndarray
         write_structure(genotypes, folder / "named.str")
         (folder / "data.txt").write_text((folder / "named.str").read_text().partition("\n")[2])
         lines = (f"{key}\t{value}\n" for key, value in parameters.items())
-        (folder / "parameters.txt").write_text("".join(lines))
+        # MavericK skips the first line of its parameters.
+        (folder / "parameters.txt").write_text("".join(["# parameters\n", *lines]))
         files = ["-masterRoot", f"{folder}/", "-data", "data.txt", "-parameters", "parameters.txt"]
         started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         for _ in range(repeats):
@@ -72,6 +73,26 @@ def maverick(genotypes: Genotypes, model: str, repeats: int) -> tuple[np.ndarray
             estimates.append(pd.read_csv(folder / "outputEvidence.csv")["logEvidence_TI"].item())
     seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - started
     return np.array(estimates), seconds / repeats
+
+
+def sequential(genotypes: Genotypes, rng: np.random.Generator, size: int = 15_000) -> float:
+    """The admixture evidence by sequential Monte Carlo over allele copies: a third opinion."""
+    offsets, each, total = genotypes.allele_offsets, np.arange(size), 0.0
+    by_allele = np.ones((size, genotypes.num_alleles, K), np.int8)
+    by_locus = np.tile(np.diff(offsets).astype(np.int8)[:, None], (size, 1, K))
+    for calls in rng.permutation(genotypes.calls):
+        own, weight = np.ones((size, K)), np.ones(size)
+        for (locus, _), call in np.ndenumerate(calls):
+            allele = offsets[locus] + call
+            odds = own / own.sum(1, keepdims=True) * by_allele[:, allele] / by_locus[:, locus]
+            weight *= odds.sum(1)
+            cluster = (odds / rng.exponential(size=odds.shape)).argmax(1)
+            for counts in (own, by_allele[:, allele], by_locus[:, locus]):
+                counts[each, cluster] += 1
+        total += np.log(weight.mean())
+        kept = rng.choice(size, size, p=weight / weight.sum())
+        by_allele, by_locus = by_allele[kept], by_locus[kept]
+    return total
 
 
 def main(repeats: int = 30) -> None:
@@ -96,6 +117,9 @@ def main(repeats: int = 30) -> None:
             f"  popdask is {ratio:.1f}x as fast (90% interval {ratio / doubt:.1f} to "
             f"{ratio * doubt:.1f}); target {TARGET}x"
         )
+    rng = np.random.default_rng(0)
+    third = [sequential(genotypes, rng) for _ in range(6)]
+    print(f"  Sequential Monte Carlo gives {np.mean(third):.2f} +- {stats.sem(third):.2f}.")
 
 
 if __name__ == "__main__":
