@@ -2,7 +2,7 @@
 
 import math
 
-from popdask.lanes.arrays import Vector
+from popdask.lanes.arrays import Table, Vector
 from popdask.lanes.kernel import inline
 from popdask.lanes.vector import (
     absolute,
@@ -160,25 +160,38 @@ def _scaled_tail(x: Vector) -> Vector:
 
 
 @inline
-def log_normal_tails(x: Vector) -> tuple[Vector, Vector]:
-    """log Pr(Z < x) and log Pr(Z > x) for a standard normal Z, however far out x is."""
-    far = fma(x * x, -0.5, log(_scaled_tail(absolute(x))))
-    near = log1p(-exp(far))
-    return where(x < 0.0, far, near), where(x < 0.0, near, far)
+def log_normal_tails(x: Table, below: Table, above: Table) -> None:
+    """Write log Pr(Z < x) and log Pr(Z > x) for a standard normal Z, however far out x is."""
+    for j in range(len(x)):
+        above[j] = fma(x[j] * x[j], -0.5, log(_scaled_tail(absolute(x[j]))))
+    for j in range(len(x)):
+        below[j] = -exp(above[j])
+    for j in range(len(x)):
+        far, near = above[j], log1p(below[j])
+        below[j], above[j] = where(x[j] < 0.0, far, near), where(x[j] < 0.0, near, far)
 
 
 @inline
-def normal_above(log_p: Vector) -> Vector:
-    """The x with log Pr(Z > x) = log_p: a rough start in the smaller tail, then Halley's step."""
-    flipped = log_p > -LOG_2
-    log_p = where(flipped, log(maximum(one_minus_exp(log_p), 1e-30)), log_p)
-    s = sqrt(log_p * -2.0)
-    x = s - fma(s, 0.27061, 2.30753) / polynomial(s, (1.0, 0.99229, 0.04481))
-    scaled = _scaled_tail(x)
-    mills = scaled * math.sqrt(2 * math.pi)
-    newton = (fma(x * x, -0.5, log(scaled)) - log_p) * mills
-    x += newton * fma(newton * -0.5, 1.0 / mills - x, 1.0)
-    return where(flipped, -x, x)
+def normals_above(log_p: Table, out: Table) -> None:
+    """Write each x with log Pr(Z > x) = log_p: a rough start in the smaller tail, then Halley's step.
+
+    `log_p` is overwritten. Short loops let the processor work on several vectors at once.
+    """
+    for j in range(len(out)):
+        flipped = log_p[j] > -LOG_2
+        out[j] = where(flipped, -1.0, 1.0)
+        log_p[j] = where(flipped, log(maximum(one_minus_exp(log_p[j]), 1e-30)), log_p[j])
+    for j in range(len(out)):
+        s = sqrt(log_p[j] * -2.0)
+        x = s - fma(s, 0.27061, 2.30753) / polynomial(s, (1.0, 0.99229, 0.04481))
+        out[j] *= maximum(x, 1e-30)
+    for j in range(len(out)):
+        x = absolute(out[j])
+        scaled = _scaled_tail(x)
+        mills = scaled * math.sqrt(2 * math.pi)
+        newton = (fma(x * x, -0.5, log(scaled)) - log_p[j]) * mills
+        x += newton * fma(newton * -0.5, 1.0 / mills - x, 1.0)
+        out[j] = where(out[j] < 0.0, -x, x)
 
 
 @inline

@@ -187,6 +187,41 @@ def where(_: Any, mask: Any, x: Any, y: Any) -> Any:
     return type_(mask, x, y), emit
 
 
+def _packs_out_of_order(context: Any) -> bool:
+    """AVX2 narrows a mask with the middle quarters swapped, and is slow to swap them back."""
+    features = context.codegen().magic_tuple()[2].split(",")
+    return "+avx2" in features and "+avx512bw" not in features
+
+
+@intrinsic
+def to_tally(_: Any, mask: Any) -> Any:
+    """A mask as 16-bit ones and zeros, in whatever order of lanes is cheapest."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        if not _packs_out_of_order(context):
+            return builder.zext(values[0], SHORTS.llvm)
+        wide, half = builder.sext(values[0], INTS.llvm), ir.VectorType(_INT32, WIDTH // 2)
+        halves = [builder.shuffle_vector(wide, wide, half([*range(n, n + 8)])) for n in (0, 8)]
+        type_ = ir.FunctionType(SHORTS.llvm, [half, half])
+        pack = cgutils.get_or_insert_function(builder.module, type_, "llvm.x86.avx2.packssdw")
+        return builder.neg(builder.call(pack, halves))
+
+    return SHORTS(mask), emit
+
+
+@intrinsic
+def from_tally(_: Any, tally: Any) -> Any:
+    """A sum of `to_tally` values as floats, with its lanes back in order."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        quarters = (0, 2, 1, 3) if _packs_out_of_order(context) else range(4)
+        order = INTS.llvm([4 * quarter + lane for quarter in quarters for lane in range(4)])
+        ordered = builder.shuffle_vector(values[0], values[0], order)
+        return as_vector(context, builder, ordered, tally, FLOATS)
+
+    return FLOATS(tally), emit
+
+
 @intrinsic
 def polynomial(_: Any, x: Any, coefficients: Any) -> Any:
     """The polynomial with these coefficients, lowest power first.

@@ -6,24 +6,24 @@ constants, not measurements made at run time, so a seed gives the same draws on 
 
 from popdask.models.problem import Problem
 
-DRAW_CYCLES = 80
+DRAW_CYCLES = 120
 """One vector of Dirichlet components."""
-RATIO_CYCLES = 100
+RATIO_CYCLES = 220
 """One vector of terms of a collapsed acceptance ratio."""
 _CYCLES_A_SECOND = 3e9
 _PYTHON_CYCLES = 15_000
-_UPDATE_SHARE = 0.15
-_LONGEST_PERIOD = 10
+_UPDATE_SHARE = 0.06
+_LONGEST_PERIOD = 12
 _VECTOR_BYTES = 64
 
 
 def sweep_cycles(problem: Problem, k: int) -> float:
     """The steps that every sweep takes: frequencies, ancestry and assignment."""
     genotypes = problem.genotypes
-    per_copy = 0.0 if k == 1 else 5 + 2.5 * k if problem.admixed else 0.8 * k
+    per_copy = 0.0 if k == 1 else 6.0 * k if problem.admixed else 0.8 * k
     if problem.model == "linkage":
-        per_copy *= 5 if genotypes.phased else 3 * k
-    per_individual = DRAW_CYCLES if problem.admixed else 150 if problem.design else 30
+        per_copy *= 4 if genotypes.phased else 2 * k
+    per_individual = DRAW_CYCLES if problem.admixed else 400 if problem.design else 50
     draws = genotypes.num_alleles * DRAW_CYCLES + genotypes.num_individuals * per_individual
     return _PYTHON_CYCLES + genotypes.calls.size * per_copy + k * draws
 
@@ -36,7 +36,7 @@ def period(problem: Problem, k: int, terms: float) -> int:
 
 def sweep_seconds(problem: Problem, k: int) -> float:
     """Roughly the CPU time of one sweep of one pack."""
-    return (1 + 2 * _UPDATE_SHARE) * sweep_cycles(problem, k) / _CYCLES_A_SECOND
+    return (1.1 + 2 * _UPDATE_SHARE) * sweep_cycles(problem, k) / _CYCLES_A_SECOND
 
 
 def memory_bytes(problem: Problem, k: int) -> int:

@@ -55,7 +55,7 @@ class Frequencies(Part):
         self.p = table(alleles, k, fill=1)
         self.log_p: Table = table(alleles, k) if with_logs else None
         self._average = Average(chains, "p", self.p, _AVERAGE_EVERY)
-        self._period = chains.period(alleles * k * (2 if self.correlated else 1))
+        self._period = chains.period(alleles * k * (2.5 if self.correlated else 1.5))
 
         columns = 1 if self.correlated else k
         self.lambda_: Walk | None = None

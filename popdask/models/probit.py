@@ -11,7 +11,7 @@ import numpy as np
 
 from popdask.lanes.arrays import Table, Vector, lanes_first, table
 from popdask.lanes.kernel import Kernel, inline
-from popdask.lanes.maths import exp, log_normal_tails, normal_above
+from popdask.lanes.maths import exp, log_normal_tails, normals_above
 from popdask.lanes.random import (
     fill_words,
     log_uniform,
@@ -69,13 +69,13 @@ class ProbitLabels(Labels):
             table(2 * count, dtype=np.int32),
             table(count),
             table(count),
-            table(count, 2),
+            table(3, count),
             table(3, len(distinct)),
             table(2, size),
         )
         self.beta = chains.keep("beta", k, size)
         self.latent = chains.keep("latent", count, k - 1)
-        slides = min(len(directions), max(2, 2 * count // len(distinct)))
+        slides = min(len(directions), max(2, count // (8 + len(distinct))))
         self._move = update_probit.bind(
             self._rng, regression, fit, scratch, self.beta, self.latent, self.labels, slides, int
         )
@@ -128,6 +128,7 @@ def _draw_latent(
     """
     words, bar, log_odds, tails, by_group, _ = scratch
     mean, last = by_group[0], latent.shape[1]
+    standard, below, beyond = tails[0], tails[1], tails[2]
     fill_words(rng, words, len(words))
     for i in range(len(latent)):
         height, rival = floats(0.0), fit[i, last]
@@ -136,15 +137,16 @@ def _draw_latent(
                 rival = where(latent[i, other] > height, fit[i, other], rival)
                 height = maximum(latent[i, other], height)
         bar[i], log_odds[i] = height, fit[i, c] - rival
+        standard[i] = height - mean[group[i]]
+    log_normal_tails(standard, below, beyond)
     for i in range(len(latent)):
-        tails[i, 0], tails[i, 1] = log_normal_tails(bar[i] - mean[group[i]])
-    for i in range(len(latent)):
-        odds = exp(log_odds[i] + (tails[i, 1] - tails[i, 0]))
+        odds = exp(log_odds[i] + (beyond[i] - below[i]))
         above = to_uniform(words[2 * i]) * (odds + 1.0) <= odds
         log_odds[i] = where(above, 1.0, -1.0)
-        tails[i, 0] = where(above, tails[i, 1], tails[i, 0]) + to_log_uniform(words[2 * i + 1])
+        beyond[i] = where(above, beyond[i], below[i]) + to_log_uniform(words[2 * i + 1])
+    normals_above(beyond, standard)
     for i in range(len(latent)):
-        value = fma(log_odds[i], normal_above(tails[i, 0]), mean[group[i]])
+        value = fma(log_odds[i], standard[i], mean[group[i]])
         latent[i, c] = _on_side(value, bar[i], log_odds[i] > 0.0)
 
 

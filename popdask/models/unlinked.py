@@ -9,7 +9,7 @@ from popdask.lanes.indexing import flat_from, registers
 from popdask.lanes.kernel import Kernel, Step
 from popdask.lanes.maths import LOG_2, empty_product, log, log_product, times
 from popdask.lanes.random import fill_words, uniform
-from popdask.lanes.vector import floats, fma
+from popdask.lanes.vector import floats, fma, from_tally, to_tally
 from popdask.models.tiles import Tiles, make_tiles
 
 # A copy's probability is at least 2^-60. Scaled by 2^30, four multiply without leaving float32.
@@ -98,7 +98,7 @@ def assign_copies(
                     total = partial[c] = fma(weights[c], frequencies[row + c], total)
                 target = fma(floats(halves[used + j]), 2.0**-16, low_bits) * total
                 for c in range(k - 1):
-                    passed = target > partial[c]
+                    passed = to_tally(target > partial[c])
                     beyond[c] += passed
                     by_allele[row + c] += passed
                 run *= total
@@ -112,12 +112,12 @@ def assign_copies(
         for row in range(rows):
             before = floats(totals[first - offsets[0] + row])
             for c in range(k):
-                after = floats(by_allele[row * k + c])
+                after = from_tally(by_allele[row * k + c])
                 allele_counts[first + row, c], before = before - after, after
     for i in range(individuals):
         before = floats(by_individual[i * k + k - 1])
         for c in range(k):
-            after = floats(by_individual[i * k + c]) if c < k - 1 else floats(0.0)
+            after = from_tally(by_individual[i * k + c]) if c < k - 1 else floats(0.0)
             ancestry_counts[i, c], before = before - after, after
     log_likelihood[0] = total_log - len(entries) * _SCALE_BITS * LOG_2
 

@@ -28,8 +28,9 @@ def apply_all(x: Table, y: Table, z: Table, out: Table):
         out[7, j] = maths.log_gamma_peak(x[j])
         out[8, j] = maths.log_rising_ratio(x[j], y[j], z[j])
         out[9, j] = maths.log_rising_ratio_after_one(x[j], y[j], z[j])
-        out[10, j], out[11, j] = maths.log_normal_tails(x[j])
-        out[12, j] = maths.normal_above(x[j])
+        out[13, j] = x[j]
+    maths.log_normal_tails(x, out[10], out[11])
+    maths.normals_above(out[13], out[12])
 
 
 def evaluate(name, *arguments):
@@ -37,7 +38,7 @@ def evaluate(name, *arguments):
     tables = [table(len(arguments[0]) // WIDTH, fill=1) for _ in range(3)]
     for lanes, values in zip(tables, arguments, strict=False):
         lanes[...] = values.reshape(-1, WIDTH)
-    out = table(len(NAMES), len(tables[0]))
+    out = table(len(NAMES) + 1, len(tables[0]))
     apply_all(*tables, out)
     return [
         np.asarray(t, float).ravel() for t in (out[NAMES.index(name)], *tables[: len(arguments)])
