@@ -169,7 +169,7 @@ class Design:
 
     @property
     def user_names(self) -> list[str]:
-        """The coefficients of `to_user_scale`: `names`, with each factor's levels for its contrasts."""
+        """The coefficients of `to_user_scale`: `names`, with levels in place of contrasts."""
         return ["intercept", *(name for term in self.terms for name in term.user_names)]
 
     @property

@@ -38,7 +38,7 @@ FLOOR = 2.0**-60
 """The least probability drawn. Raising smaller ones to it moves 1e-18 of the posterior's mass,
 and keeps the product of two from being denormal."""
 LEAST_SHAPE = 1e-28
-_BATCH = 64  # vectors drawn at a time, so that the scratch stays in the first-level cache
+_BATCH = 80  # vectors drawn at a time, so that the scratch stays in the first-level cache
 # (t - t^2/2 + t^3/3 - log(1 + t)) / t^4
 _REMAINDER = tuple((-1) ** j / (j + 4) for j in range(10))
 

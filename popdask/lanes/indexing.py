@@ -65,7 +65,7 @@ def _unbox(type_: TableType, obj: Any, c: Any) -> NativeValue:
 
 
 def _index_types(index: Any) -> tuple[Any, ...]:
-    return tuple(index.types) if isinstance(index, types.BaseTuple) else (index,)
+    return getattr(index, "types", (index,))
 
 
 def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, list[Any]]:

@@ -26,11 +26,10 @@ _OPTIONS: dict[str, Any] = {
     "_nrt": False,
     "no_cfunc_wrapper": True,
 }
+_INLINE: dict[str, Any] = _OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
 _LATER = {int: numba.int64, float: numba.float64, bool: numba.boolean}
 
-inline: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(
-    **_OPTIONS | {"forceinline": True, "no_cpython_wrapper": True}
-)
+inline: Callable[[Callable[..., Any]], Callable[..., Any]] = numba.njit(**_INLINE)
 """Marks a function that only kernels call."""
 
 

@@ -173,7 +173,7 @@ def log_normal_tails(x: Table, below: Table, above: Table) -> None:
 
 @inline
 def normals_above(log_p: Table, out: Table) -> None:
-    """Write each x with log Pr(Z > x) = log_p: a rough start in the smaller tail, then Halley's step.
+    """Write each x with log Pr(Z > x) = log_p: a guess in the smaller tail, and Halley's step.
 
     `log_p` is overwritten. Short loops let the processor work on several vectors at once.
     """

@@ -16,7 +16,8 @@ from popdask.models.frequencies import Frequencies
 from popdask.models.guide import Guide
 from popdask.models.metropolis import accept
 
-_METROPOLIS_EVERY = 10
+# The more copies an individual has, the less often a q drawn from the prior fits them.
+_METROPOLIS_EVERY = {64: 4, 256: 10, 2000: 16, np.inf: 24}
 _BLUR = 0.1
 
 
@@ -46,6 +47,8 @@ class Admixture(Ancestry):
             self.prior = make_alpha_prior(chains, self.rows, self.counts, totals)
             alphas = self.prior.alpha, self.prior.group
 
+        copies = genotypes.calls[0].size
+        self._metropolis_every = next(n for most, n in _METROPOLIS_EVERY.items() if copies <= most)
         rng, offsets = chains.stream("q"), np.arange(len(rows) + 1) * chains.k
 
         def draw_step(out: Table, weight: float) -> Step:
@@ -101,12 +104,16 @@ class Admixture(Ancestry):
         self._assign_copies()
 
     def update(self) -> None:
+        chains = self._chains
         if self.guide:
             self.guide.mask()
         self.prior.update()
         self.prior.exponentiate()
-        self._draw_q()
-        if self._chains.sweep % _METROPOLIS_EVERY == _METROPOLIS_EVERY // 2:
+        metropolis = chains.sweep % self._metropolis_every == 1
+        # The move can stand in for the Gibbs draw, unless q was just integrated out.
+        if not metropolis or self.guide or self.prior.moved_at == chains.sweep:
+            self._draw_q()
+        if metropolis:
             self._move_q()
         self._assign_copies()
 

@@ -5,17 +5,17 @@ It is held in logs throughout, since on unadmixed data it can fall far below flo
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from popdask.lanes.arrays import Table, Vector, lanes_first, table
-from popdask.lanes.kernel import Kernel, inline
-from popdask.lanes.maths import exp, log, log_gamma_peak, log_rising_ratio_after_one
+from popdask.lanes.arrays import Table, lanes_first, table
+from popdask.lanes.kernel import Kernel
+from popdask.lanes.maths import exp, log, log_gamma_peak
 from popdask.lanes.random import normal
-from popdask.lanes.vector import doubles, floats, fma, maximum, minimum, sqrt, where
+from popdask.lanes.vector import doubles, floats, fma, minimum, sqrt, where
 from popdask.models.chains import Chains, Part
 from popdask.models.covariates import distinct_rows, whitening
+from popdask.models.groups import Groups, compare, largest, make_groups, tally_groups
 from popdask.models.metropolis import GammaPrior, Walk, accept, adapted
 from popdask.models.problem import LARGEST_LOG_ALPHA
 
@@ -28,19 +28,11 @@ large alpha and no structure. Longer steps carry about one chain in fifty there 
 run."""
 
 
-class Groups(NamedTuple):
-    """Individuals that share a vector of alphas, and their counts."""
-
-    counts: Table
-    starts: np.ndarray
-    members: np.ndarray
-    kind_starts: np.ndarray
-    kinds: np.ndarray
-    """(kind, 2): one member for each distinct total count in a group, and how many have it."""
-
-
 class AlphaPrior(Part):
     """Alphas that stay where they start. Subclasses infer them."""
+
+    moved_at = -1
+    """The last sweep on which they were updated."""
 
     def __init__(self, chains: Chains, group: np.ndarray, start: float) -> None:
         self._chains, self.group = chains, np.array(group, np.int64)
@@ -50,17 +42,10 @@ class AlphaPrior(Part):
         self.exponentiate = _exponentiate.bind(self.log_alpha, self.alpha)
 
     def _grouped(self, counts: Table, totals: np.ndarray | None) -> Groups:
-        keys = np.stack([self.group, np.arange(len(counts)) if totals is None else totals], axis=1)
-        kinds, first, sizes = np.unique(keys, axis=0, return_index=True, return_counts=True)
-        members, ends = np.argsort(self.group, kind="stable"), np.arange(len(self.alpha) + 1)
-        self._period = self._chains.period((len(counts) + len(kinds)) * self._chains.k)
-        return Groups(
-            counts,
-            np.searchsorted(self.group[members], ends),
-            members,
-            np.searchsorted(kinds[:, 0], ends),
-            np.stack([first, sizes], axis=1),
-        )
+        most = self._chains.problem.genotypes.calls[0].size
+        groups, terms = make_groups(counts, self.group, totals, most)
+        self._period = self._chains.period(terms)
+        return groups
 
     def _current(self) -> np.ndarray:
         return np.exp(lanes_first(self.log_alpha, np.float64)).astype(np.float32)
@@ -103,7 +88,8 @@ class GammaAlpha(AlphaPrior):
             self._update_alphas()
 
     def _update_alphas(self) -> None:
-        turn = self._chains.sweep // self._period
+        self.moved_at = self._chains.sweep
+        turn = self.moved_at // self._period
         self._move(self._shared or turn % _TOGETHER_EVERY == 0, self._chains.adaptation)
 
 
@@ -169,6 +155,7 @@ class RegressionAlpha(AlphaPrior):
         # The first direction is the intercept. It sets how admixed people are, so it is held.
         turn = chains.sweep % len(self.beta)
         if turn or not chains.holding:
+            self.moved_at = chains.sweep
             self._move(turn, chains.adaptation)
 
     def draw(self) -> dict[str, np.ndarray]:
@@ -206,48 +193,6 @@ def make_alpha_prior(
     return GammaAlpha(chains, everyone, counts, totals, prior, not settings.alpha_per_cluster)
 
 
-@inline
-def _largest(values: Table) -> Vector:
-    top = values[0]
-    for c in range(1, len(values)):
-        top = maximum(top, values[c])
-    return top
-
-
-@inline
-def _log_sum(logs: Table) -> Vector:
-    top, total = _largest(logs), floats(0.0)
-    for c in range(len(logs)):
-        total += exp(logs[c] - top)
-    return top + log(total)
-
-
-@inline
-def _term(log_ratio: Vector, new: Vector, old: Vector, n: Vector) -> Vector:
-    """log_rising(new, n) - log_rising(old, n). Its first factor comes from the logs, exactly."""
-    rest = log_rising_ratio_after_one(new, old, maximum(n - 1.0, 0.0))
-    return where(n > 0.0, log_ratio + rest, 0.0)
-
-
-@inline
-def _compare(groups: Groups, group: int, new: Table, old: Table, first: int, last: int) -> Vector:
-    """A group's log-likelihood ratio for log alphas that differ in clusters `first` to `last`."""
-    counts, starts, members, kind_starts, kinds = groups
-    ratio = doubles(0.0)
-    for c in range(first, last):
-        change, after, before = new[c] - old[c], exp(new[c]), exp(old[c])
-        for member in range(starts[group], starts[group + 1]):
-            ratio += _term(change, after, before, counts[members[member], c])
-    log_after, log_before = _log_sum(new), _log_sum(old)
-    after, before = exp(log_after), exp(log_before)
-    for kind in range(kind_starts[group], kind_starts[group + 1]):
-        total = floats(0.0)
-        for c in range(len(old)):
-            total += counts[kinds[kind, 0], c]
-        ratio -= _term(log_after - log_before, after, before, total) * kinds[kind, 1]
-    return ratio
-
-
 @Kernel
 def update_alphas(
     rng: Table,
@@ -265,23 +210,22 @@ def update_alphas(
 ) -> None:
     """Metropolis steps on log alpha, a priori Gamma(shape means * rates, rates) up to a bound.
 
-    A group's alphas move one at a time, or `together` by one factor. If they are `shared` they are
+    A group's alphas move one at a time, then perhaps `together` by one factor. If `shared` they are
     one parameter, whose prior counts once. A step is scaled by how many individuals use the
     cluster: an unused alpha wanders over its whole prior, which may span hundreds of log units. It
     is cut to `stride` on alpha's own scale, with Hastings's correction.
     """
     k = len(proposal)
+    tally_groups(groups)
     for group in range(len(log_alpha)):
         current = log_alpha[group]
-        for move in range(k if together else 0, k + 1 if together else k):
+        for move in range(k if shared else 0, k + 1 if together else k):
             first, last = (0, k) if together else (move, move + 1)
             known = floats(0.0)
             for c in range(first, last):
-                known = fma(means[c], rates[c], known)
-                for member in range(groups.starts[group], groups.starts[group + 1]):
-                    known += minimum(groups.counts[groups.members[member], c], 1.0)
+                known += fma(means[c], rates[c], groups.above[group, c, 0])
             wanted = steps[group, move] * sqrt(known + 1.0) / known * 2.0
-            size = _largest(current) if together else current[move]
+            size = largest(current) if together else current[move]
             step, z = minimum(wanted, exp(-size) * stride), normal(rng)
             change = step * z
             shrink = step / minimum(wanted, exp(-size - change) * stride)
@@ -291,8 +235,8 @@ def update_alphas(
             for c in range(first, first + 1 if shared else last):
                 growth = exp(proposal[c]) - exp(current[c])
                 ratio = fma(means[c] * change - growth, rates[c], ratio)
-            ratio += floats(_compare(groups, group, proposal, current, first, last))
-            accepted = accept(rng, ratio) & (_largest(proposal) < log_high)
+            ratio += floats(compare(groups, group, proposal, current, first, last))
+            accepted = accept(rng, ratio) & (largest(proposal) < log_high)
             steps[group, move] = adapted(steps[group, move], accepted, adaptation)
             for c in range(first, last):
                 current[c] = where(accepted, proposal[c], current[c])
@@ -314,6 +258,7 @@ def update_coefficients(
 ) -> None:
     """Metropolis steps on beta along one direction: for each cluster, then for all together."""
     k, direction = beta.shape[1], directions[turn]
+    tally_groups(groups)
     for move in range(k + 1):
         first, last = (0, k) if move == k else (move, move + 1)
         change, ratio = normal(rng) * steps[turn, move] * 3.0, doubles(0.0)
@@ -329,7 +274,7 @@ def update_coefficients(
                     for j in range(len(beta)):
                         value = fma(fma(change, direction[j], beta[j, c]), design[group, j], value)
                 proposal[group, c] = minimum(value, LARGEST_LOG_ALPHA)
-            ratio += _compare(groups, group, proposal[group], log_alpha[group], first, last)
+            ratio += compare(groups, group, proposal[group], log_alpha[group], first, last)
         accepted = accept(rng, floats(ratio))
         steps[turn, move] = adapted(steps[turn, move], accepted, adaptation)
         for c in range(first, last):
@@ -362,6 +307,6 @@ def compare_gammas(
 def _exponentiate(log_alpha: Table, alpha: Table) -> None:
     """A group whose alphas are all tiny is scaled up: only their ratios affect its draws of q."""
     for group in range(len(alpha)):
-        lift = minimum(_largest(log_alpha[group]) + 20.0, 0.0)
+        lift = minimum(largest(log_alpha[group]) + 20.0, 0.0)
         for c in range(alpha.shape[1]):
             alpha[group, c] = exp(log_alpha[group, c] - lift)

@@ -12,8 +12,8 @@ RATIO_CYCLES = 220
 """One vector of terms of a collapsed acceptance ratio."""
 _CYCLES_A_SECOND = 3e9
 _PYTHON_CYCLES = 15_000
-_UPDATE_SHARE = 0.06
-_LONGEST_PERIOD = 12
+_UPDATE_SHARE = 0.16
+_LONGEST_PERIOD = 8
 _VECTOR_BYTES = 64
 
 
@@ -31,7 +31,8 @@ def sweep_cycles(problem: Problem, k: int) -> float:
 def period(problem: Problem, k: int, terms: float) -> int:
     """Sweeps between runs of an update with this many terms, to keep it a small share of time."""
     share = (terms * RATIO_CYCLES + _PYTHON_CYCLES / 2) / sweep_cycles(problem, k)
-    return min(max(round(share / _UPDATE_SHARE), 1), _LONGEST_PERIOD)
+    # Even, so that it keeps clear of the Metropolis move on q, which takes odd sweeps.
+    return min(2 * max(round(share / _UPDATE_SHARE / 2), 1), _LONGEST_PERIOD)
 
 
 def sweep_seconds(problem: Problem, k: int) -> float:

@@ -68,8 +68,9 @@ class Frequencies(Part):
         if self.correlated:
             mean, variance = settings.fst_prior_mean, settings.fst_prior_sd**2
             prior = GammaPrior.of(mean**2 / variance, mean / variance, high=1)
-            # If the prior outweighed a cluster's own copies, a small sample could form no clusters.
-            start = float(np.clip(k / (genotypes.num_individuals * genotypes.ploidy), *_HELD_FST))
+            # Below the F that these data could just detect, no clusters would form.
+            size, free = genotypes.num_individuals, max(alleles - genotypes.num_loci, 1)
+            start = float(np.clip(k / np.sqrt(size * free), *_HELD_FST))
             self.fst = Walk(
                 chains, "drift", prior, start, k, shared=settings.one_fst, jobs=jobs, drift=True
             )
@@ -109,8 +110,7 @@ class Frequencies(Part):
         if chains.due(self._period):
             if self.correlated:
                 chains.run(self._update_ancestral, chains.sweep // self._period)
-                if not chains.holding:
-                    self.fst.update(self._compare)
+                self.fst.update(self._compare)
             if self.lambda_ and not chains.holding:
                 self.lambda_.update(self._compare_lambda if self.correlated else self._compare)
         chains.run(self._draw)

@@ -136,11 +136,14 @@ class Walk:
         rng = chains.stream(name)
         self._propose = _propose.bind(rng, state, prior, drift)
         self._decide = _decide.bind(rng, state, prior, self.ratios, float)
+        floored = prior._replace(log_low=math.log(start))
+        self._decide_above = _decide.bind(rng, state, floored, self.ratios, float)
 
     def update(self, jobs: Sequence[Step]) -> None:
+        """One Metropolis step. While the chains are holding, it may not go below its start."""
         self._propose()
         self._chains.run(jobs)
-        self._decide(self._chains.adaptation)
+        (self._decide_above if self._chains.holding else self._decide)(self._chains.adaptation)
 
     def draw(self) -> np.ndarray:
         values = np.exp(lanes_first(self.log_value, np.float64)).astype(np.float32)

@@ -137,14 +137,16 @@ def compare_ancestries(
             for c in range(k):
                 new[c], old[c] = proposal[i * k + c] * _SCALE, q[i * k + c] * _SCALE
             above, below = empty_product(), empty_product()
-            for start in range(starts[tile, i], starts[tile, i + 1], 4):
-                run_above, run_below = floats(1.0), floats(1.0)
-                for j in range(start, min(start + 4, starts[tile, i + 1])):
-                    row = entries[np.uintp(j)] * k
-                    after, before = new[0] * frequencies[row], old[0] * frequencies[row]
-                    for c in range(1, k):
-                        after = fma(new[c], frequencies[row + c], after)
-                        before = fma(old[c], frequencies[row + c], before)
-                    run_above, run_below = run_above * after, run_below * before
-                above, below = times(above, run_above), times(below, run_below)
+            start, run_above, run_below = starts[tile, i], floats(1.0), floats(1.0)
+            for j in range(starts[tile, i + 1] - start):
+                row = entries[np.uintp(start + j)] * k
+                after, before = new[0] * frequencies[row], old[0] * frequencies[row]
+                for c in range(1, k):
+                    after = fma(new[c], frequencies[row + c], after)
+                    before = fma(old[c], frequencies[row + c], before)
+                run_above, run_below = run_above * after, run_below * before
+                if j & 3 == 3:
+                    above, below = times(above, run_above), times(below, run_below)
+                    run_above, run_below = floats(1.0), floats(1.0)
+            above, below = times(above, run_above), times(below, run_below)
             ratios[i] += fma(floats(above[1] - below[1]), LOG_2, log(above[0] / below[0]))

@@ -111,7 +111,7 @@ def flag(name: str) -> str:
 
 
 @cache
-def declared(group: type[Options]) -> tuple[Setting, ...]:
+def declared(group: type) -> tuple[Setting, ...]:
     """The settings of a group, in the order of their declaration."""
     hints = get_type_hints(group, include_extras=True)
     settings = []
