@@ -14,6 +14,7 @@ from popdask.lanes.kernel import Kernel
 from popdask.lanes.maths import log, log_gamma_ratio
 from popdask.lanes.vector import doubles
 from popdask.models.chains import Average, Chains, Part
+from popdask.models.guide import DriftGuide
 from popdask.models.metropolis import GammaPrior, Walk
 from popdask.models.multinomial import (
     Multinomials,
@@ -72,7 +73,14 @@ class Frequencies(Part):
             size, free = genotypes.num_individuals, max(alleles - genotypes.num_loci, 1)
             start = float(np.clip(k / np.sqrt(size * free), *_HELD_FST))
             self.fst = Walk(
-                chains, "drift", prior, start, k, shared=settings.one_fst, jobs=jobs, drift=True
+                chains,
+                "drift",
+                prior,
+                start,
+                k,
+                shared=settings.one_fst,
+                jobs=jobs + chains.tempered,
+                drift=True,
             )
             self.ancestral = chains.keep("ancestral", alleles, fill=self._pooled(genotypes))
             self._ancestral_average = Average(chains, "ancestral", self.ancestral, _AVERAGE_EVERY)
@@ -96,6 +104,12 @@ class Frequencies(Part):
             if self.correlated and self.lambda_:
                 values = self.lambda_.proposal, lambda_, self.lambda_.ratios[job]
                 self._compare_lambda.append(compare_lambdas.bind(model.offsets, base, *values))
+
+        self.drift_guide = None
+        if self.correlated and chains.tempered and k > 1:
+            # The force to be resisted grows with the number of free frequencies.
+            self.drift_guide = DriftGuide(chains, self.fst, float(free))
+            self._compare.append(self.drift_guide.compare_proposal)
 
     def offsets_of(self, loci: slice) -> np.ndarray:
         return self.offsets[loci.start : loci.stop + 1]

@@ -8,7 +8,12 @@ sums to 1, and the top rung is the model itself, so the guide affects only the p
 
 The order of the guide's clusters is a random variable too. That is how the estimate counts all K!
 labellings, whether or not chains could move between them.
+
+F is guided too. Tempered counts look less variable than real ones, so the middle rungs would drive
+it to 0, where clusters do not differ. A pull towards its posterior value fades along the ladder.
 """
+
+import math
 
 import numpy as np
 
@@ -18,11 +23,13 @@ from popdask.lanes.maths import exp, log, log_rising
 from popdask.lanes.random import uniform
 from popdask.lanes.vector import doubles, floats, fma, maximum, where
 from popdask.models.chains import Chains
+from popdask.models.metropolis import Walk
 
 _LEAST_PARAMETER = 1e-25
 _LOOSENESS = 2.0  # the guide's variance over the posterior's: too wide is safe, too narrow is not
 _CONCENTRATIONS = 1.0, 1e4
 _LEAST_SHARE = 1e-3
+_LEAST_LOG_DRIFT = math.log(1e-3)
 
 
 class Guide:
@@ -67,6 +74,63 @@ class Guide:
             concentration = (mean * (1 - mean)).sum(axis=1) / (_LOOSENESS * variance) - 1
             shares = np.maximum(mean, _LEAST_SHARE)
             self._shapes[...] = shares * np.clip(concentration, *_CONCENTRATIONS)[:, None]
+
+
+class DriftGuide:
+    """On the rung with power b, F's prior is times exp(-stiffness (1 - b)^2 (log F - centre)^2)."""
+
+    def __init__(self, chains: Chains, walk: Walk, stiffness: float) -> None:
+        self._chains, self._walk, self._stiffness = chains, walk, stiffness
+        self._centre = chains.keep("drift_centre")
+        values = walk.log_proposal, walk.log_value, chains.power, walk.ratios[-1]
+        self.compare_proposal = _compare_drifts.bind(self._centre, stiffness, *values)
+
+    def compare_step(self, others: Table, out: Table) -> Step:
+        """A step that writes the log ratio of F's prior at the powers `others`."""
+        values = self._walk.log_value, self._chains.power, others, out
+        return _compare_drift_powers.bind(self._centre, self._stiffness, *values)
+
+    def fit(self) -> None:
+        """Centre the guide on the clusters that differ from the ancestor."""
+        logs = np.maximum(np.asarray(self._walk.log_value, float), _LEAST_LOG_DRIFT)
+        weights = (logs > _LEAST_LOG_DRIFT) + 1e-9
+        self._centre[0] = (logs * weights).sum(axis=0) / weights.sum(axis=0)
+
+    def lowest_log_mass(self) -> float:
+        """The logarithm of what the lowest rung's prior on F integrates to."""
+        from scipy.special import gammainc, logsumexp
+
+        (shape, rate, *_), width = self._walk.prior, 2e-4
+        x = -np.arange(width / 2, 20, width)
+        prior = shape * (x + math.log(rate)) - rate * np.exp(x) - math.lgamma(shape)
+        mass = logsumexp(prior - self._stiffness * (x - float(self._centre[0, 0])) ** 2)
+        return len(self._walk.log_value) * (mass + math.log(width / gammainc(shape, rate)))
+
+
+@inline
+def _pull(centre: Table, stiffness: float, x: Vector, power: Vector) -> Vector:
+    distance = (x - centre[0]) * (1.0 - power)
+    return distance * distance * -stiffness
+
+
+@Kernel
+def _compare_drifts(
+    centre: Table, stiffness: float, new: Table, old: Table, power: Table, out: Table
+) -> None:
+    for c in range(len(new)):
+        after = _pull(centre, stiffness, new[c], power[0])
+        out[c] = after - _pull(centre, stiffness, old[c], power[0])
+
+
+@Kernel
+def _compare_drift_powers(
+    centre: Table, stiffness: float, logs: Table, power: Table, others: Table, out: Table
+) -> None:
+    for side in range(len(others)):
+        out[side] = 0.0
+        for c in range(len(logs)):
+            there = _pull(centre, stiffness, logs[c], others[side])
+            out[side] += there - _pull(centre, stiffness, logs[c], power[0])
 
 
 @Kernel

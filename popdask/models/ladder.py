@@ -49,11 +49,13 @@ class Ladder(Part):
         sums = chains.keep("rung_sums", 7, dtype=np.float64).view(np.ndarray)[:, :_PAIRS]
         self._window, self._centre, self._kept = sums[:3], sums[3], sums[4:]
         self._others = chains.keep("neighbouring_powers", 2)
-        self._gains = table(len(frequencies.models) + 1, 2, dtype=np.float64)
+        self._gains = table(len(frequencies.models) + 2, 2, dtype=np.float64)
         self._compare = [
             compare_powers.bind(model, self._others, out)
             for model, out in zip(frequencies.models, self._gains, strict=False)
         ]
+        if drift := frequencies.drift_guide:
+            self._compare.append(drift.compare_step(self._others, self._gains[-2]))
         if self._guide:
             self._compare_guide = self._guide.compare_step(self._others, self._gains[-1])
         self._respace_at = set(_RESPACE_AT * chains.settings.burnin // _EXCHANGE_EVERY)
@@ -65,6 +67,8 @@ class Ladder(Part):
         """Fit the guide to the best chain so far, and start every rung from that chain."""
         if self._guide:
             self._guide.fit()
+        if drift := self._frequencies.drift_guide:
+            drift.fit()
         if self._frequencies.correlated:
             size = self._genotypes.allele_counts().sum() / self._genotypes.num_loci / self._chains.k
             concentration = np.asarray(self._frequencies.fst.value)
@@ -137,6 +141,8 @@ class Ladder(Part):
         lowest = (
             pooled_log_evidence(self._genotypes, self._chains.settings, anchor) if anchor else 0
         )
+        if drift := self._frequencies.drift_guide:
+            lowest += drift.lowest_log_mass()
         return {
             "log_evidence": np.array(lowest + ratios.sum()),
             "rung_power": self._powers.copy(),

@@ -125,14 +125,17 @@ class Walk:
         jobs: int = 1,
         drift: bool = False,
     ) -> None:
-        self._chains, self._shared = chains, shared
+        self._chains, self._shared, self.prior = chains, shared, prior
         count = 1 if shared else columns
         self.log_value = chains.keep(f"log_{name}", count, fill=math.log(start))
         self.value = chains.keep(name, columns, fill=1 / start - 1 if drift else start)
         self.proposal = table(columns)
         self.ratios = table(jobs, columns, dtype=np.float64)
+        self.log_proposal = table(count)
         step = chains.step_size(name, count, fill=0.5)
-        state = _State(self.log_value, table(count), step, table(count), self.value, self.proposal)
+        state = _State(
+            self.log_value, self.log_proposal, step, table(count), self.value, self.proposal
+        )
         rng = chains.stream(name)
         self._propose = _propose.bind(rng, state, prior, drift)
         self._decide = _decide.bind(rng, state, prior, self.ratios, float)

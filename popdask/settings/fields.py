@@ -8,7 +8,6 @@ import math
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import MISSING, asdict, dataclass, fields
-from functools import cache
 from numbers import Integral, Real
 from os import PathLike, fspath
 from pathlib import Path
@@ -105,14 +104,18 @@ class Options:
         return asdict(self)
 
 
+_DECLARED: dict[type, tuple[Setting, ...]] = {}
+
+
 def flag(name: str) -> str:
     """The command line's spelling of a keyword."""
     return "--" + name.rstrip("_").replace("_", "-")
 
 
-@cache
-def declared(group: type) -> tuple[Setting, ...]:
+def declared(group: type[Options]) -> tuple[Setting, ...]:
     """The settings of a group, in the order of their declaration."""
+    if group in _DECLARED:
+        return _DECLARED[group]
     hints = get_type_hints(group, include_extras=True)
     settings = []
     for field in fields(group):
@@ -123,7 +126,7 @@ def declared(group: type) -> tuple[Setting, ...]:
         default = None if field.default is MISSING else field.default
         item = get_args(kind)[0] if many else kind
         settings.append(Setting(field.name, item, many, default, about))
-    return tuple(settings)
+    return _DECLARED.setdefault(group, tuple(settings))
 
 
 def sort_options(values: Mapping[str, Any], *groups: type[Options]) -> list[dict[str, Any]]:

@@ -185,7 +185,7 @@ def test_a_dominant_phenotype_has_probability_a_squared_plus_twice_a_n():
 
 
 @pytest.mark.parametrize("model", ["admixture", "no-admixture"])
-def test_a_reference_panel_matches_a_plain_gibbs_sampler(model):
+def test_a_reference_panel_matches_a_plain_sampler(model):
     options = {"reference_panel": True, "frequencies": "independent", "infer_alpha": False}
     tiny = Tiny(options | {"model": model, "alpha": 0.5}, k=2, sizes=(2, 2, 2))
     rng = np.random.default_rng(0)
@@ -195,15 +195,21 @@ def test_a_reference_panel_matches_a_plain_gibbs_sampler(model):
     def with_first(q):
         return (q[:, 1:] * q[:, :1]).sum(-1)
 
-    worlds, sweeps = 400, 150
+    worlds, sweeps = 400, 152
     z, plain = np.eye(2)[rng.integers(2, size=(worlds, 5, 3, 2))], 0
+    q = np.full((worlds, 5, 2), 0.5)
     for sweep in range(-50, sweeps):
         p = rng.gamma(1 + np.einsum("wilck,ilca->wlka", z[:, informs], seen[informs]))
         chance = (
             np.einsum("wlka,ilca->wilck", p / p.sum(-1, keepdims=True), seen)
             + tiny.missing[..., None]
         )
-        if model == "admixture":
+        # With feedback cut there is no joint posterior, so the order of the moves is the model.
+        if model == "admixture" and sweep % 4 == 1:
+            proposal = rng.dirichlet([0.5, 0.5], (worlds, 5))
+            new, old = ((chance * x[:, :, None, None]).sum(-1).prod((2, 3)) for x in (proposal, q))
+            q = np.where((rng.random((worlds, 5)) * old < new)[..., None], proposal, q)
+        elif model == "admixture":
             q = rng.gamma(0.5 + np.einsum("wilck,ilca->wik", z, seen))
             q /= q.sum(-1, keepdims=True)
         else:
