@@ -42,4 +42,5 @@ def run_parts(*parts):
     by_name = {part.__name__: part for part in parts}
     for name in sys.argv[1:] or by_name:
         with tempfile.TemporaryDirectory() as folder, chdir(folder):
-            print(f"{name}: {by_name[name]()}", flush=True)
+            print(f"== {name}", flush=True)
+            print(by_name[name]() or "", flush=True)

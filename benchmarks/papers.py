@@ -134,7 +134,7 @@ class Study:
             [
                 self.series(self.clusters, "two-populations", "fst", two, 5),
                 wide[wide["model"] != "PCA"].assign(model=wide["model"] + ", r_max 1000"),
-                self.series(self.clusters, "five-populations", "fst", five, 3),
+                self.series(self.clusters, "five-populations", "fst", five, 2),
             ]
         )
 
@@ -148,11 +148,11 @@ class Study:
 
     def hubisz4(self):
         shares = self.pick([0, 0.25, 0.5, 0.75, 1], np.arange(26) / 25)
-        return self.series(self.clusters, "five-populations", "relocated", shares, 3, fst=0.03)
+        return self.series(self.clusters, "five-populations", "relocated", shares, 2, fst=0.03)
 
     def hubisz5(self):
         loci = self.pick([2, 4, 6, 10, 16, 24], [1, 2, 4, 6, 8, 10, 12, 16, 20, 30])
-        return self.series(self.clusters, "continents", "loci", loci, 8)
+        return self.series(self.clusters, "continents", "loci", loci, 6)
 
     def hubisz5b(self):
         paths = {loci: self.folder / study.name_of("bars", loci) for loci in (2, 6, 10, 377)}

@@ -1,20 +1,19 @@
 """What Dask and the store cost: python benchmarks/scaling.py [NAME ...]
 
 Run it on a quiet machine with at least two cores. Each line gives a figure and, where there is
-one, its target. With no name, every measurement is made; that takes about twenty minutes.
+one, its target. With no name, every measurement is made; that takes about ten minutes.
 """
 
-import argparse
 import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
 import numpy as np
 import psutil
+from measure import popdask_cost, run_parts
 
 import popdask
 from popdask.cluster.task import KERNEL_SECONDS
@@ -22,6 +21,7 @@ from popdask.data.encoding import encode
 from popdask.simulate import populations
 from popdask.store.reading import Store
 
+HERE = Path()
 BRIEF = {"burnin": 20, "sweeps": 40, "draws": 4}
 
 
@@ -42,12 +42,6 @@ def command(*arguments):
     return [sys.executable, "-m", "popdask_cli", *map(str, arguments)]
 
 
-def timed_command(*arguments):
-    started = time.perf_counter()
-    subprocess.run(command(*arguments), check=True, stdout=subprocess.DEVNULL)
-    return time.perf_counter() - started
-
-
 def kernel_seconds(client):
     return sum(client.run(lambda dask_worker: dask_worker.digests_total[KERNEL_SECONDS]).values())
 
@@ -60,27 +54,17 @@ def sweeps_a_second(client, data, store, k):
     return 5000 / (kernel_seconds(client) - before)
 
 
-def whole_command(folder):
-    arguments = ["run", microsatellites(folder), "-o", folder / "s", "--overwrite", "--workers", 2]
-    arguments += ["-k", "1-10", "--seed", 1]
-    brief = [f"--{name}={value}" for name, value in BRIEF.items()]
-    timed_command(*arguments, *brief)
-    print(f"a command with next to no sweeps: {timed_command(*arguments, *brief):.1f} s")
-    seconds = timed_command(*arguments)
-    print(f"default run, K = 1-10, 250 x 12, two cores: {seconds:.1f} s (target about 8 s)")
-
-
-def two_workers(folder):
+def two_workers(folder=HERE):
     data = microsatellites(folder)
     with popdask.local_cluster(1) as client:
-        sweeps = round(16 * sweeps_a_second(client, data, folder / "s", 4))
+        sweeps = round(8 * sweeps_a_second(client, data, folder / "s", 4))
     arguments = ["run", data, "-o", folder / "s", "--overwrite", "-k", 4, "--seed", 1]
     arguments += ["--replicates", 128, "--burnin", sweeps // 3, "--sweeps", sweeps - sweeps // 3]
-    one, two = (timed_command(*arguments, "--workers", workers) for workers in (1, 2))
+    one, two = (popdask_cost(*arguments, "--workers", workers).seconds for workers in (1, 2))
     print(f"one worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x (target 1.85x)")
 
 
-def short_packs(folder, packs=2000, pack_seconds=0.5):
+def short_packs(folder=HERE, packs=2000, pack_seconds=0.2):
     """The scheduler shares the two cores here, so its time counts as time outside the kernels."""
     data = populations(individuals=100, loci=10, alleles=4, k=3, fst=0.1, seed=1).genotypes
     store = folder / "s"
@@ -106,14 +90,14 @@ def short_packs(folder, packs=2000, pack_seconds=0.5):
     print(f"opening that store: {time.perf_counter() - started:.2f} s (target under 2 s)")
 
 
-def shared_cluster(folder, runs=50):
+def shared_cluster(folder=HERE, runs=50):
     data = populations(individuals=100, loci=10, k=2, seed=1).genotypes
     with popdask.local_cluster(2) as client:
         times = [run(data, folder / "s", k=2, client=client, **BRIEF) for _ in range(runs)]
     print(f"a tiny run on a shared local cluster: {1000 * np.median(times):.0f} ms")
 
 
-def interrupt(folder):
+def interrupt(folder=HERE):
     store = folder / "s"
     arguments = command("run", microsatellites(folder), "-o", store, "-k", "3-6", "--sweeps", 10**8)
     process = psutil.Popen(arguments, stdout=subprocess.DEVNULL, start_new_session=True)
@@ -139,7 +123,7 @@ def peak_memory(data, store, **options):
     return peak * 1024 / 1e6
 
 
-def memory(folder):
+def memory(folder=HERE):
     data = populations(individuals=1056, loci=377, alleles=12, k=5, seed=1).genotypes
     for draws in (50, 500):
         peak = peak_memory(data, folder / "s", k=10, burnin=0, sweeps=draws, draws=draws)
@@ -151,10 +135,4 @@ def memory(folder):
 
 
 if __name__ == "__main__":
-    measurements = (whole_command, two_workers, short_packs, shared_cluster, interrupt, memory)
-    known = {measurement.__name__: measurement for measurement in measurements}
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(known))
-    for name in parser.parse_args().names or known:
-        with tempfile.TemporaryDirectory() as scratch:
-            known[name](Path(scratch))
+    run_parts(two_workers, short_packs, shared_cluster, interrupt, memory)

@@ -78,28 +78,6 @@ def write_plink(genotypes, path):
     to_bed(path, np.where(genotypes.calls[..., 0] < 0, -127, genotypes.calls.sum(2, dtype="i1")))
 
 
-def memory():
-    short = "--burnin", 10, "--sweeps", 10, "--workers", 1
-    usual = popdask_cost(
-        "run",
-        public("hgdp_1056x377.str"),
-        "-k",
-        10,
-        "-o",
-        "a.zarr",
-        "--burnin",
-        10,
-        "--sweeps",
-        200,
-    )
-    write_plink(simulated(2000, 100_000, 2, 8).genotypes, "large.bed")
-    large = popdask_cost("run", "large.bed", "-k", 8, "-o", "b.zarr", *short)
-    return (
-        f"largest process {usual.megabytes:.0f} MB on 1,056 x 377 at K = 10, and "
-        f"{large.megabytes:.0f} MB on 2,000 x 100,000, K = 8 ({large.seconds:.0f} s for 20 sweeps)"
-    )
-
-
 def best_mode():
     """Plain starts freeze within a few sweeps; 200 are run to be sure."""
     genotypes, options = study.public("papers/jay2011_517x678.str"), {"frequencies": "independent"}
@@ -165,4 +143,4 @@ def fastmixture():
 
 
 if __name__ == "__main__":
-    run_parts(start_up, default_run, one_chain, threads, memory, best_mode, fastmixture)
+    run_parts(start_up, default_run, one_chain, threads, best_mode, fastmixture)
