@@ -110,7 +110,9 @@ class Study:
         from popdask.reducers.coefficients import coefficients
 
         truth = simulate.latitude(loci=100, seed=0)
-        settings = {"covariates": "latitude + longitude", "replicates": 32, "draws": 500}
+        settings = {"covariates": "latitude + longitude", "draws": 1000, "burnin": 10_000}
+        # Nearly flat, like the paper's prior. The default would shrink a slope as steep as 12.
+        settings |= {"beta_prior_sd": 25, "sweeps": 20_000}
         results = self.run(truth.genotypes, store, 0, k=3, **settings)
         solution = results.analysis.fit("pops", 3).major
         order = matching(np.asarray(truth.q), solution.q.to_numpy()) + 1
