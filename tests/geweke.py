@@ -12,7 +12,7 @@ LEVEL = 1e-4
 """The chance that a correct sampler fails one model's test."""
 
 
-def geweke(tiny, chains=120, rounds=6, sweeps=25, worlds=40_000):
+def geweke(tiny, chains=120, rounds=3, sweeps=200, worlds=40_000):
     """The smallest p-value, corrected for the number of statistics, and that statistic's name."""
     rng = np.random.default_rng(0)
     theta = tiny.prior(rng, worlds)

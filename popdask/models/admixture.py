@@ -125,7 +125,7 @@ class Admixture(Ancestry):
             step()
 
     def _assign_copies(self) -> None:
-        self._chains.run(self._assign, self._chains.kept >= 0)
+        self._chains.run(self._assign, self._chains.kept >= 0 or self._chains.tempered)
         for step in self._after_assign:
             step()
 

@@ -9,23 +9,26 @@ import math
 import numpy as np
 
 from popdask.lanes.arrays import Table, lanes_first, table
-from popdask.lanes.kernel import Kernel
-from popdask.lanes.maths import exp, log, log_gamma_peak
-from popdask.lanes.random import normal
-from popdask.lanes.vector import doubles, floats, fma, minimum, sqrt, where
+from popdask.models.alpha_moves import (
+    compare_gammas,
+    exponentiate,
+    shift_overall,
+    update_alphas,
+    update_coefficients,
+)
 from popdask.models.chains import Chains, Part
 from popdask.models.covariates import distinct_rows, whitening
-from popdask.models.groups import Groups, compare, largest, make_groups, tally_groups
-from popdask.models.metropolis import GammaPrior, Walk, accept, adapted
+from popdask.models.groups import Groups, make_groups
+from popdask.models.metropolis import GammaPrior, Walk
 from popdask.models.problem import LARGEST_LOG_ALPHA
 
 HELD_ALPHA = 0.2
 HELD_R = 1.0
 _TOGETHER_EVERY = 3
 _STRIDE = 0.05
-"""The largest typical step of a plain alpha. On weak data the posterior has a second mode, with a
-large alpha and no structure. Longer steps carry about one chain in fifty there during a default
-run."""
+"""The largest typical step of a plain alpha, up to about 1.4. On weak data the posterior has a
+second mode, with a large alpha and no structure, and longer steps carry about one chain in fifty
+there during a default run. A ladder must cover the whole prior, so it has no limit."""
 
 
 class AlphaPrior(Part):
@@ -39,7 +42,7 @@ class AlphaPrior(Part):
         shape = int(group.max()) + 1, chains.k
         self.log_alpha = chains.keep("log_alpha", *shape, fill=math.log(start))
         self.alpha = table(*shape)
-        self.exponentiate = _exponentiate.bind(self.log_alpha, self.alpha)
+        self.exponentiate = exponentiate.bind(self.log_alpha, self.alpha)
 
     def _grouped(self, counts: Table, totals: np.ndarray | None) -> Groups:
         most = self._chains.problem.genotypes.calls[0].size
@@ -70,12 +73,13 @@ class GammaAlpha(AlphaPrior):
         super().__init__(chains, group, min(HELD_ALPHA, math.exp(prior[2]) / 2))
         self._shared = shared
         steps = chains.step_size("alpha", len(self.alpha), chains.k + 1, fill=1.5)
+        self._groups = self._grouped(counts, totals)
         self._move = update_alphas.bind(
             chains.stream("alpha"),
-            self._grouped(counts, totals),
+            self._groups,
             *prior,
             shared,
-            _STRIDE if chains.problem.locations is None else 1e9,
+            1e9 if chains.problem.location_names or chains.tempered else _STRIDE,
             self.log_alpha,
             steps,
             table(chains.k),
@@ -107,6 +111,11 @@ class LocationAlpha(GammaAlpha):
         )
         prior = g.value, r.value, LARGEST_LOG_ALPHA
         super().__init__(chains, locations, counts, totals, prior, shared=False)
+        overall = g.prior, g.log_value, g.value
+        steps, rng = chains.step_size("shift", k, fill=0.3), chains.stream("shift")
+        self._shift = shift_overall.bind(
+            rng, self._groups, r.value, *overall, self.log_alpha, steps, table(k), float
+        )
         now = r.value, g.value, self.log_alpha
         self._compare_r = [compare_gammas.bind(r.proposal, g.value, *now, r.ratios[0])]
         self._compare_overall = [compare_gammas.bind(r.value, g.proposal, *now, g.ratios[0])]
@@ -117,6 +126,8 @@ class LocationAlpha(GammaAlpha):
             # The local alphas move while holding too: they are how locations reveal structure.
             self._update_alphas()
             if not chains.holding:
+                if chains.sweep // self._period % _TOGETHER_EVERY == 1:
+                    self._shift(chains.adaptation)
                 self.overall.update(self._compare_overall)
                 if chains.settings.r is None:
                     self.r.update(self._compare_r)
@@ -191,122 +202,3 @@ def make_alpha_prior(
         mean, log_high = 1 / rate, math.log(settings.alpha_max)
     prior = table(k, fill=mean), table(k, fill=rate), log_high
     return GammaAlpha(chains, everyone, counts, totals, prior, not settings.alpha_per_cluster)
-
-
-@Kernel
-def update_alphas(
-    rng: Table,
-    groups: Groups,
-    means: Table,
-    rates: Table,
-    log_high: float,
-    shared: bool,
-    stride: float,
-    log_alpha: Table,
-    steps: Table,
-    proposal: Table,
-    together: bool,
-    adaptation: float,
-) -> None:
-    """Metropolis steps on log alpha, a priori Gamma(shape means * rates, rates) up to a bound.
-
-    A group's alphas move one at a time, then perhaps `together` by one factor. If `shared` they are
-    one parameter, whose prior counts once. A step is scaled by how many individuals use the
-    cluster: an unused alpha wanders over its whole prior, which may span hundreds of log units. It
-    is cut to `stride` on alpha's own scale, with Hastings's correction.
-    """
-    k = len(proposal)
-    tally_groups(groups)
-    for group in range(len(log_alpha)):
-        current = log_alpha[group]
-        for move in range(k if shared else 0, k + 1 if together else k):
-            first, last = (0, k) if together else (move, move + 1)
-            known = floats(0.0)
-            for c in range(first, last):
-                known += fma(means[c], rates[c], groups.above[group, c, 0])
-            wanted = steps[group, move] * sqrt(known + 1.0) / known * 2.0
-            size = largest(current) if together else current[move]
-            step, z = minimum(wanted, exp(-size) * stride), normal(rng)
-            change = step * z
-            shrink = step / minimum(wanted, exp(-size - change) * stride)
-            ratio = log(shrink) + z * z * 0.5 * (1.0 - shrink * shrink)
-            for c in range(k):
-                proposal[c] = current[c] + change if first <= c < last else current[c]
-            for c in range(first, first + 1 if shared else last):
-                growth = exp(proposal[c]) - exp(current[c])
-                ratio = fma(means[c] * change - growth, rates[c], ratio)
-            ratio += floats(compare(groups, group, proposal, current, first, last))
-            accepted = accept(rng, ratio) & (largest(proposal) < log_high)
-            steps[group, move] = adapted(steps[group, move], accepted, adaptation)
-            for c in range(first, last):
-                current[c] = where(accepted, proposal[c], current[c])
-
-
-@Kernel
-def update_coefficients(
-    rng: Table,
-    groups: Groups,
-    design: np.ndarray,
-    directions: np.ndarray,
-    precision: float,
-    beta: Table,
-    log_alpha: Table,
-    steps: Table,
-    proposal: Table,
-    turn: int,
-    adaptation: float,
-) -> None:
-    """Metropolis steps on beta along one direction: for each cluster, then for all together."""
-    k, direction = beta.shape[1], directions[turn]
-    tally_groups(groups)
-    for move in range(k + 1):
-        first, last = (0, k) if move == k else (move, move + 1)
-        change, ratio = normal(rng) * steps[turn, move] * 3.0, doubles(0.0)
-        for c in range(first, last):
-            for j in range(len(beta)):
-                shift = change * direction[j]
-                ratio -= shift * fma(shift, 0.5, beta[j, c]) * precision
-        for group in range(len(log_alpha)):
-            for c in range(k):
-                value = log_alpha[group, c]
-                if first <= c < last:
-                    value = floats(0.0)
-                    for j in range(len(beta)):
-                        value = fma(fma(change, direction[j], beta[j, c]), design[group, j], value)
-                proposal[group, c] = minimum(value, LARGEST_LOG_ALPHA)
-            ratio += compare(groups, group, proposal[group], log_alpha[group], first, last)
-        accepted = accept(rng, floats(ratio))
-        steps[turn, move] = adapted(steps[turn, move], accepted, adaptation)
-        for c in range(first, last):
-            for j in range(len(beta)):
-                beta[j, c] = where(accepted, fma(change, direction[j], beta[j, c]), beta[j, c])
-            for group in range(len(log_alpha)):
-                log_alpha[group, c] = where(accepted, proposal[group, c], log_alpha[group, c])
-
-
-@Kernel
-def compare_gammas(
-    new_r: Table, new_g: Table, old_r: Table, old_g: Table, log_alpha: Table, out: Table
-) -> None:
-    """Write each cluster's log ratio of the local alphas' Gamma(r g, r) densities.
-
-    The density is taken about its peak, so that it does not cancel when r g is large.
-    """
-    for c in range(len(out)):
-        ratio = doubles(0.0)
-        for r, g, sign in ((new_r[c], new_g[c], 1.0), (old_r[c], old_g[c], -1.0)):
-            log_g, fall = log(g), doubles(0.0)
-            for group in range(len(log_alpha)):
-                offset = log_alpha[group, c] - log_g
-                fall += offset - (exp(offset) - 1.0)
-            ratio += (fall * (r * g) + log_gamma_peak(r * g) * len(log_alpha)) * sign
-        out[c] = ratio
-
-
-@Kernel
-def _exponentiate(log_alpha: Table, alpha: Table) -> None:
-    """A group whose alphas are all tiny is scaled up: only their ratios affect its draws of q."""
-    for group in range(len(alpha)):
-        lift = minimum(largest(log_alpha[group]) + 20.0, 0.0)
-        for c in range(alpha.shape[1]):
-            alpha[group, c] = exp(log_alpha[group, c] - lift)

@@ -24,7 +24,8 @@ def level_directions(design: Design, table: pd.DataFrame) -> np.ndarray:
     factors = [term for term in design.terms if isinstance(term, Factor)]
     levels = [table[term.column] == level for term in factors for level in term.levels]
     indicators = np.array(levels, float).reshape(len(levels), len(table))
-    return _rounded(np.linalg.lstsq(matrix, indicators.T)[0].T)
+    # A balanced subset may lack a level.
+    return _rounded(np.linalg.lstsq(matrix, indicators[indicators.any(axis=1)].T)[0].T)
 
 
 def _rounded(values: np.ndarray) -> np.ndarray:

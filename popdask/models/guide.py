@@ -19,9 +19,9 @@ import numpy as np
 
 from popdask.lanes.arrays import Table, Vector, table
 from popdask.lanes.kernel import Kernel, Step, inline
-from popdask.lanes.maths import exp, log, log_rising
+from popdask.lanes.maths import exp, log, log1p, log_rising
 from popdask.lanes.random import uniform
-from popdask.lanes.vector import doubles, floats, fma, maximum, where
+from popdask.lanes.vector import absolute, doubles, floats, maximum, where
 from popdask.models.chains import Chains
 from popdask.models.metropolis import Walk
 
@@ -168,8 +168,13 @@ def _log_multinomial(shapes: Table, counts: Table) -> Vector:
 def _log_mixture(power: Vector, odds: Table) -> Vector:
     """The log prior of everyone's counts on a rung, over that under the model alone."""
     total = doubles(0.0)
+    guide, model = (
+        where(power < 1.0, log(1.0 - power), -1e30),
+        where(power > 0.0, log(power), -1e30),
+    )
     for i in range(len(odds)):
-        total += log(fma(1.0 - power, exp(odds[i]), power))
+        guided = odds[i] + guide
+        total += maximum(guided, model) + log1p(exp(-absolute(guided - model)))
     return total
 
 

@@ -99,6 +99,8 @@ class Pack:
         }
         for part in self._parts:
             found |= part.draw()
+        if broken := [name for name, values in found.items() if not np.isfinite(values).all()]:
+            raise ArithmeticError(f"the sampler lost {broken[0]} at sweep {self.sweep}")
         return {name: values for name, values in found.items() if name in self._names}
 
     def means(self) -> dict[str, np.ndarray]:

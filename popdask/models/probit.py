@@ -20,12 +20,13 @@ from popdask.lanes.random import (
     to_uniform,
     uniform,
 )
-from popdask.lanes.vector import absolute, floats, fma, maximum, minimum, sqrt, where
+from popdask.lanes.vector import absolute, doubles, floats, fma, maximum, minimum, sqrt, where
 from popdask.models.chains import Chains
 from popdask.models.covariates import distinct_rows, level_directions, whitening
 from popdask.models.labels import Labels
 
 _FAR = 1e30
+_STRETCHES = 0.0, 0.3, 0.1  # the first only finds the density where the chain is
 
 
 class _Regression(NamedTuple):
@@ -47,6 +48,7 @@ class _Scratch(NamedTuple):
     tails: Table
     by_group: Table
     by_coefficient: Table
+    means: Table
 
 
 class ProbitLabels(Labels):
@@ -72,6 +74,7 @@ class ProbitLabels(Labels):
             table(3, count),
             table(3, len(distinct)),
             table(2, size),
+            table(k - 1, len(distinct)),
         )
         self.beta = chains.keep("beta", k, size)
         self.latent = chains.keep("latent", count, k - 1)
@@ -126,7 +129,7 @@ def _draw_latent(
     Being above makes c the label, and being below leaves it to the holder of the bar. Nothing is
     rejected, so the step cannot stall when genotypes and covariates disagree.
     """
-    words, bar, log_odds, tails, by_group, _ = scratch
+    words, bar, log_odds, tails, by_group, _, _ = scratch
     mean, last = by_group[0], latent.shape[1]
     standard, below, beyond = tails[0], tails[1], tails[2]
     fill_words(rng, words, len(words))
@@ -225,6 +228,42 @@ def _slide(
         latent[i, c] = _on_side(latent[i, c] + shift[group[i]], bar[i], latent[i, c] > bar[i])
 
 
+@inline
+def _stretch(
+    rng: Table, regression: _Regression, fit: Table, means: Table, beta: Table, latent: Table
+) -> None:
+    """Metropolis steps that scale all coefficients by one factor, with the residuals fixed.
+
+    Steep coefficients fix where clusters meet far better than how sharply, and moves along one
+    direction at a time are slow to change that.
+    """
+    last, squares = latent.shape[1], floats(0.0)
+    for c in range(last):
+        _means(regression.rows, beta[c], means[c])
+        for j in range(beta.shape[1]):
+            squares = fma(beta[c, j], beta[c, j], squares)
+    scale, log_scale, log_density = floats(1.0), floats(0.0), doubles(0.0)
+    for step in _STRETCHES:
+        log_tried = log_scale + normal(rng) * step
+        tried = exp(log_tried)
+        density = doubles(log_tried * (last * beta.shape[1]))
+        density -= tried * tried * squares * (regression.precision / 2)
+        for i in range(len(latent)):
+            height, own = floats(0.0), fit[i, last]
+            for c in range(last):
+                value = fma(tried - 1.0, means[c, regression.group[i]], latent[i, c])
+                height, own = maximum(value, height), where(value > height, fit[i, c], own)
+            density += own
+        accepted = (log_uniform(rng) < density - log_density) | (tried == scale)
+        scale, log_scale = where(accepted, tried, scale), where(accepted, log_tried, log_scale)
+        log_density = where(accepted, density, log_density)
+    for c in range(last):
+        for j in range(beta.shape[1]):
+            beta[c, j] *= scale
+        for i in range(len(latent)):
+            latent[i, c] = fma(scale - 1.0, means[c, regression.group[i]], latent[i, c])
+
+
 @Kernel
 def update_probit(
     rng: Table,
@@ -244,6 +283,7 @@ def update_probit(
         _draw_latent(rng, c, regression.group, fit, scratch, latent)
         _draw_coefficients(rng, c, regression, scratch, latent, beta[c])
         _slide(rng, c, regression, scratch, latent, beta[c], turn * slides, slides)
+    _stretch(rng, regression, fit, scratch.means, beta, latent)
     for i in range(len(latent)):
         height, label = floats(0.0), floats(last)
         for c in range(last):

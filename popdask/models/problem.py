@@ -225,6 +225,13 @@ def _balanced(problem: Problem) -> Problem:
         order[codes[order] == site][: problem.settings.balanced] for site in range(len(names))
     )
     rows = np.sort(np.concatenate(list(chosen)))
+    origins = problem.origins
+    for known in (origins.informs, origins.trusted, problem.pinned):
+        if known is not None and set(origins.home[known]) - set(origins.home[rows][known[rows]]):
+            raise SettingError(
+                f"--balanced {problem.settings.balanced} would leave out all the pinned or flagged "
+                "individuals of a population. Raise it, or give them a location of their own."
+            )
     return replace(
         problem,
         name=f"{problem.name}-balanced",

@@ -42,7 +42,7 @@ def bind(
         words,
         words.view(np.uint16).reshape(-1, WIDTH),
         table(tiles.most_rows * k, dtype=tiles.count_type),
-        table(len(q) * k, dtype=tiles.count_type),
+        table(max(len(q) * k, 1), dtype=tiles.count_type),
     )
     return (
         assign_copies.bind(rng, k, tiles, flat(q), p, scratch, *outputs, bool),

@@ -229,6 +229,23 @@ def test_the_evidence_of_clear_clusters_is_that_of_the_true_labels_in_any_order(
     assert_agree(np.mean(estimates), stats.sem(estimates), exact, at_most=special.gammaln(k + 1))
 
 
+@pytest.mark.slow
+def test_a_wider_prior_on_alpha_costs_the_evidence_exactly_its_width():
+    genotypes = simulate.populations(
+        individuals=20, loci=20, alleles=4, k=2, fst=0.4, seed=1
+    ).genotypes
+
+    def estimates(alpha_max):
+        settings = RunSettings(k=2, alpha_max=alpha_max, burnin=3000, seed=1, **INDEPENDENT)
+        (problem,) = build_problems(genotypes, settings).values()
+        for index in range(8):
+            pack = Pack(problem, 2, "ladder", index)
+            pack.advance(8000)
+            yield pack.means()["log_evidence"] + np.log(alpha_max)
+
+    assert stats.ttest_ind(list(estimates(1)), list(estimates(100)), equal_var=False).pvalue > LEVEL
+
+
 def averaged_over_the_prior(tiny):
     theta = tiny.prior(np.random.default_rng(0), 400_000)
     chances = tiny.chances(theta, TEN[: tiny.individuals]).prod((1, 2, 3))

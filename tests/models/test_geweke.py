@@ -18,19 +18,20 @@ FREQUENCIES = {
     "fst-and-lambda": WIDE | {"infer_lambda": True},
 }
 COVARIATES = {"covariates": "x + factor(population)", "beta_prior_sd": 1.5}
+# A plain alpha takes short steps, so its priors are narrow enough for a chain to cross.
 ANCESTRIES = {
     "no-admixture": {"model": "no-admixture"},
     "no-admixture-locprior": {"model": "no-admixture-locprior", "r_max": 6},
     "fixed-alpha": {"infer_alpha": False, "alpha": 0.3},
-    "alpha": {"alpha_max": 2},
-    "alphas": {"alpha_per_cluster": True, "alpha_max": 2},
-    "gamma-alpha": {"alpha_prior": "gamma", "alpha_prior_shape": 0.6, "alpha_prior_scale": 1.5},
+    "alpha": {"alpha_max": 0.4},
+    "alphas": {"alpha_per_cluster": True, "alpha_max": 0.5},
+    "gamma-alpha": {"alpha_prior": "gamma", "alpha_prior_shape": 0.6, "alpha_prior_scale": 0.5},
     "admixture-locprior": {"model": "admixture-locprior", "r_max": 4, "alpha_max": 2},
     "pops": {"model": "pops"} | COVARIATES,
     "pops-admixture": {"model": "pops-admixture"} | COVARIATES,
 }
 INDEPENDENT, ALPHA = FREQUENCIES["independent"], ANCESTRIES["alpha"]
-LINKED = {"model": "linkage", "alpha_max": 2}
+LINKED = {"model": "linkage", "alpha_max": 0.4}
 MAP = {"map_distances": np.array([-1, 2, 0.5, 8])}
 PHASE = {"phase": np.random.default_rng(0).choice([0, 0.2, 0.9, 1], (5, 4))}
 NULLS = {"null_alleles": np.array([0, 2, -1, 1])}
@@ -45,6 +46,7 @@ CASES = {
     "default-locprior": ({"model": "admixture-locprior"}, {}),
     "paper-locprior": ({"model": "no-admixture-locprior", "r_max": 1000}, {}),
     "fixed-r": ({"model": "admixture-locprior", "r": 0.5, "alpha_max": 1}, {}),
+    "large-r": ({"model": "admixture-locprior", "r": 1000, "alpha_max": 2}, {}),
     "haploid": (ALPHA | WIDE, {"ploidy": 1, "k": 2}),
     "triploid": (WIDE | {"model": "no-admixture"}, {"ploidy": 3, "k": 2}),
     "nulls": (ALPHA | WIDE, {"markers": NULLS}),
@@ -90,7 +92,7 @@ def test_the_sampler_keeps_the_joint_distribution(case):
         ("admixture-locprior/independent", alpha, "compare_gammas", "* len(log_alpha)", "* 2.3"),
         ("no-admixture/one-fst", frequency_part, "update_base", "lead_b * log(scale)", "0.0"),
         ("fixed-alpha/independent", admixture, "_accept_proposals", "ratios[i]", "ratios[i] * 0.5"),
-        ("pops/independent", probit, "update_probit", "= normal(rng)", "= normal(rng) * 0.7"),
+        ("pops/independent", probit, "update_probit", "height - mean[group[i]]", "height"),
         ("nulls", dosage, "assign_hidden", "hidden.orderings[combination]", "1.0"),
         ("migrants/no-admixture", migrants, "draw_pedigrees", "mixed, each,", "resident, each,"),
         ("linkage/phased", linkage, "assign_strands", "<= drawn", "<= drawn * 4.0"),

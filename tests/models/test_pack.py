@@ -273,3 +273,22 @@ def test_a_seed_gives_the_same_bits_with_fewer_instructions():
     avx2 = digest(NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="+avx2,+fma")
     sse2 = digest(NUMBA_CPU_NAME="x86-64", NUMBA_CPU_FEATURES="+sse2")
     assert digest() == avx2 == sse2
+
+
+def test_a_balanced_subset_may_lack_a_level_of_a_factor():
+    genotypes = example()
+    genotypes.samples["zone"] = ["a", "rare"] + ["a", "b"] * 14
+    settings = RunSettings(k=3, covariates="zone", balanced=3, seed=5, burnin=0)
+    problem = build_problems(genotypes, settings)["pops-balanced"]
+    assert "rare" not in set(problem.genotypes.samples["zone"])
+    pack = Pack(problem, 3)
+    pack.advance(20)
+    assert np.isfinite(pack.draw()["beta"]).all()
+
+
+def test_a_large_r_does_not_hold_alpha_where_it_started():
+    genotypes = example()
+    blank = replace(genotypes, calls=np.full_like(genotypes.calls, -1))
+    pack = make(blank, model="admixture-locprior", r=1e5, burnin=2000)
+    pack.advance(2001)
+    assert stats.kstest(pack.draw()["alpha"].ravel(), "uniform", (0, 10)).pvalue > 1e-4

@@ -40,6 +40,14 @@ def problems(columns=None, fields=None, **options):
         ({"use_pop_info": True, "columns": {"population": list("abcd")}}, "-k 4 or more"),
         ({"use_pop_info": True, "model": "admixture-locprior"}, "Run them apart"),
         ({"evidence": True, "covariates": "1"}, "evidence is not available"),
+        (
+            {
+                "reference_panel": True,
+                "balanced": 1,
+                "columns": {"flag": ["1"] + ["0"] * 11, "population": list("aaaaaaaaaaab")},
+            },
+            "leave out all",
+        ),
         ({"k": 13}, "more clusters than"),
         ({"k": "3-1"}, "-k takes"),
         ({"k": "1-999999999"}, "at most 100"),

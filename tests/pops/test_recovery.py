@@ -56,10 +56,15 @@ def test_the_chain_mixes_when_a_factor_separates_the_clusters():
     problem = pack_fits.problem(genotypes, "side", pin="side=b", sweeps=1000, draws=200)
     fit = pack_fits.fit(problem, 2)
     assert len(fit.modes) == 1
-    # The two levels' means are independent, with a prior variance of twice the coefficients'.
-    draws = fit.group["beta"].values[..., 0].sum(-1)
-    grid = np.linspace(0, 25, 5001)
-    weights = stats.norm.pdf(grid, 0, 2.5 * np.sqrt(2)) * stats.norm.cdf(grid) ** 100
+    # The mean of level a, against quadrature over the two levels' means.
+    draws = fit.group["beta"].values[..., 0] @ problem.design.matrix(genotypes.samples)[0]
+    grid = np.linspace(0, 20, 801)
+    rows = problem.design.matrix(genotypes.samples)[[0, -1]]
+    prior = stats.multivariate_normal(cov=2.5**2 * rows @ rows.T)
+    separated = stats.norm.cdf(grid) ** 100
+    weights = separated * (
+        prior.pdf(np.dstack(np.meshgrid(grid, -grid, indexing="ij"))) @ separated
+    )
     exact = np.average(grid, weights=weights)
     effective = array_stats.ess(draws, method="mean")
     print(f"mean {draws.mean():.3f}, exact {exact:.3f}, ESS {effective:.0f} of {draws.size}")
