@@ -5,7 +5,7 @@ drift. Each is run under the default model at K = 1 to 6. FOLDER keeps the store
 answers, so a repeated command goes on where it stopped; delete the JSON files to judge the same
 chains again.
 
-    python benchmarks/choice_of_k.py FOLDER [--longer 12] [--first-seed 101]
+    python benchmarks/choice_of_k.py FOLDER [--longer 2] [--first-seed 101]
 """
 
 import argparse
@@ -77,7 +77,7 @@ def main() -> None:
     given = parser.parse_args()
     given.folder.mkdir(exist_ok=True)
     records = []
-    with popdask.local_cluster(1) as client:
+    with popdask.local_cluster() as client:
         options = {name: count * given.longer for name, count in LENGTHS.items()}
         options |= {"client": client, "quiet": True}
         cells = product(DRIFT, MARKERS, ADMIXTURE, range(1, 6))
