@@ -28,7 +28,10 @@ within() {
 }
 
 # A process number can be reused, so the process must also name our folder.
-is_running() { [[ -s $home/$1.pid ]] && grep -qsaF "$home/" "/proc/$(<"$home/$1.pid")/cmdline"; }
+is_running() {
+    local pid # A daemon removes this file as it ends, at any moment.
+    pid=$(cat "$home/$1.pid" 2>/dev/null) && [[ $pid ]] && grep -qsaF "$home/" "/proc/$pid/cmdline"
+}
 has_ended() { ! is_running "$1"; }
 queue_is_empty() { [[ -z $(squeue --noheader) ]]; }
 node_is_idle() { [[ $(sinfo --noheader --format=%T 2>/dev/null) == idle ]]; }
