@@ -131,14 +131,17 @@ class Study:
         steps = np.arange(11) / 200
         two = self.pick([0, 0.005, 0.01, 0.015, 0.02, 0.03, 0.05], steps)
         five = self.pick([0, 0.01, 0.02, 0.03, 0.05], steps)
-        wide = self.series(self.clusters, "two-populations", "fst", two[::2], 5, r_max=1000)
         return pd.concat(
             [
                 self.series(self.clusters, "two-populations", "fst", two, 5),
-                wide[wide["model"] != "PCA"].assign(model=wide["model"] + ", r_max 1000"),
+                self.with_the_papers_r_max("two-populations", "fst", two[::2], 5),
                 self.series(self.clusters, "five-populations", "fst", five, 2),
             ]
         )
+
+    def with_the_papers_r_max(self, *arguments, **fixed):
+        rows = self.series(self.clusters, *arguments, **fixed, r_max=1000).query("model != 'PCA'")
+        return rows.assign(model=rows["model"] + ", r_max 1000")
 
     def hubisz2(self):
         loci = self.pick([1, 3, 10, 20, 50], [1, 2, 3, 5, 10, 15, 20, 30, 50, 100])
@@ -150,7 +153,9 @@ class Study:
 
     def hubisz4(self):
         shares = self.pick([0, 0.25, 0.5, 0.75, 1], np.arange(26) / 25)
-        return self.series(self.clusters, "five-populations", "relocated", shares, 2, fst=0.03)
+        arguments = "five-populations", "relocated", shares, 2
+        default = self.series(self.clusters, *arguments, fst=0.03)
+        return pd.concat([default, self.with_the_papers_r_max(*arguments, fst=0.03)])
 
     def hubisz5(self):
         loci = self.pick([2, 4, 6, 10, 16, 24], [1, 2, 4, 6, 8, 10, 12, 16, 20, 30])
