@@ -86,16 +86,16 @@ class Linkage(Admixture):
                 self.log_likelihoods[job],
             )
             rng = chains.stream(cohort.name)
-            self._assign.append(assign_strands.bind(rng, paired, strands, *now, *out, bool))
+            self._assign.append(assign_strands.bind(rng, k, paired, strands, *now, *out, bool))
             unused = table(1, dtype=np.float64)
             self._compare.append(
                 compare_strands.bind(
-                    paired, strands, self._proposal[members], fresh, *now, ratios, unused
+                    k, paired, strands, self._proposal[members], fresh, *now, ratios, unused
                 )
             )
             compare_rates.append(
                 compare_strands.bind(
-                    paired, strands, now[0], proposed, *now, ratios, self.rate.ratios[job]
+                    k, paired, strands, now[0], proposed, *now, ratios, self.rate.ratios[job]
                 )
             )
         self._compare_rates = [in_turn(*compare_rates)]
@@ -144,11 +144,18 @@ def _phase(paired: Constant, strands: _Strands, i: int, locus: int) -> tuple[flo
 
 @inline
 def _forward(
-    paired: Constant, strands: _Strands, i: int, copy: int, q: Table, fresh: Table, p: Table
+    k: Constant,
+    paired: Constant,
+    strands: _Strands,
+    i: int,
+    copy: int,
+    q: Table,
+    fresh: Table,
+    p: Table,
 ) -> Vector:
     """Fill `states` with each locus's state given the alleles up to it; return log Pr(alleles)."""
     states, work = strands.states, strands.by_cluster
-    k, width = len(q), len(q) if paired else 1
+    width = k if paired else 1
     share, other, rows, columns, a, b = work[0], work[1], work[2], work[3], work[4], work[5]
     for c in range(k):
         share[c] = maximum(q[c], _LEAST_Q)
@@ -192,22 +199,21 @@ def _forward(
 
 
 @inline
-def _pick(values: Table, index: Vector) -> Vector:
+def _pick(k: int, values: Table, index: Vector) -> Vector:
     picked = values[0]
-    for c in range(1, len(values)):
+    for c in range(1, k):
         picked = where(index == c, values[c], picked)
     return picked
 
 
 @inline
 def _step_back(
-    rng: Table, states: Table, work: Table, cumulative: Table, keep: float
+    rng: Table, k: int, width: int, states: Table, work: Table, cumulative: Table, keep: float
 ) -> tuple[Vector, Vector, Vector]:
     """Draw a state in proportion to `states` times each strand's chance of what followed it.
 
     Those chances are `work[2]` and `work[3]`. Also returns whether the strands changed order.
     """
-    k, width = states.shape
     sides, total, n = 2 if keep < 1 else 1, floats(0.0), 0
     for side in range(sides):
         for c in range(k):
@@ -231,6 +237,7 @@ def _step_back(
 @Kernel
 def assign_strands(
     rng: Table,
+    k: Constant,
     paired: Constant,
     strands: _Strands,
     q: Table,
@@ -248,7 +255,7 @@ def assign_strands(
     is added to `local`, unless that has no loci.
     """
     pairs, states, work = strands.pairs, strands.states, strands.by_cluster
-    k, share, count = p.shape[1], work[0], 2 if paired else 1
+    share, count, width = work[0], 2 if paired else 1, k if paired else 1
     for row in range(len(p)):
         for c in range(k):
             allele_counts[row, c] = 0.0
@@ -257,17 +264,17 @@ def assign_strands(
         for c in range(k):
             ancestry_counts[i, c] = 0.0
         for copy in range(0, pairs.calls.shape[2], count):
-            total_log += _forward(paired, strands, i, copy, q[i], fresh, p)
+            total_log += _forward(k, paired, strands, i, copy, q[i], fresh, p)
             for c in range(k):
                 work[2, c], work[3, c] = 1.0, 1.0
             z, keep, new = (floats(0.0), floats(0.0)), 1.0, floats(1.0)
             for locus in range(len(states) - 1, -2, -1):
                 one, two, swapped = _step_back(
-                    rng, states[max(locus, 0)], work, strands.cumulative, keep
+                    rng, k, width, states[max(locus, 0)], work, strands.cumulative, keep
                 )
                 came = where(swapped > 0.0, two, one), where(swapped > 0.0, one, two)
                 for strand in range(count if locus < len(states) - 1 else 0):
-                    drawn = new * _pick(share, z[strand])
+                    drawn = new * _pick(k, share, z[strand])
                     stayed = where(came[strand] == z[strand], 1.0 - new, 0.0)
                     was_drawn = uniform(rng) * (drawn + stayed) <= drawn
                     for c in range(k):
@@ -283,14 +290,14 @@ def assign_strands(
                             work[4 + strand, c] = frequency_of(
                                 p, copy_at(pairs, i, locus, strand), c
                             )
-                    straight = _pick(work[4], one) * _pick(work[5], two) * match
-                    crossed = _pick(work[4], two) * _pick(work[5], one) * (1 - match)
+                    straight = _pick(k, work[4], one) * _pick(k, work[5], two) * match
+                    crossed = _pick(k, work[4], two) * _pick(k, work[5], one) * (1 - match)
                     cross = uniform(rng) * (straight + crossed) > straight
                     origins = where(cross, two, one), where(cross, one, two)
                 for strand in range(count):
                     found = copy_at(pairs, i, locus, copy + strand)
                     tally(rng, allele_counts, p, found, origins[strand])
-                    drawn = new * _pick(share, z[strand])
+                    drawn = new * _pick(k, share, z[strand])
                     for c in range(k):
                         work[2 + strand, c] = where(z[strand] == c, drawn + (1.0 - new), drawn)
                         if kept and local.shape[1]:
@@ -300,6 +307,7 @@ def assign_strands(
 
 @Kernel
 def compare_strands(
+    k: Constant,
     paired: Constant,
     strands: _Strands,
     new_q: Table,
@@ -316,6 +324,6 @@ def compare_strands(
         ratio = doubles(0.0)
         for copy in range(0, strands.pairs.calls.shape[2], 2 if paired else 1):
             for ancestry, chances, sign in ((new_q[i], new_fresh, 1.0), (q[i], fresh, -1.0)):
-                ratio += _forward(paired, strands, i, copy, ancestry, chances, p) * sign
+                ratio += _forward(k, paired, strands, i, copy, ancestry, chances, p) * sign
         ratios[i] = ratio
         total[0] += ratio

@@ -1,7 +1,7 @@
 """The criteria for K. Each is a function from an analysis and a model to a list of `Choice`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,6 @@ import xarray as xr
 
 from popdask.reducers import evidence
 from popdask.reducers.analysis import Analysis, remembered
-from popdask.reducers.checks import ordination
 from popdask.reducers.convergence import effective_size
 from popdask.reducers.crossvalidation import scores, unbeaten_ks
 from popdask.reducers.fit import Fit
@@ -17,8 +16,6 @@ from popdask.reducers.switching import MIN_DRAWS
 
 TIE = 2.0
 """Log-likelihoods closer than this are equal, however small their Monte Carlo error."""
-_QUICK_PCA = 2e9
-"""Individuals squared times alleles. A summary does not wait for a larger PCA."""
 _OWN_SPREAD = 4
 """A mode of fewer chains borrows the spread within all modes."""
 DOMINANCE = 0.5
@@ -275,18 +272,9 @@ def choices(analysis: Analysis, model: str) -> list[Choice]:
     return [choice for criterion in CRITERIA for choice in criterion(analysis, model)]
 
 
-@remembered
 def leading_choice(analysis: Analysis, model: str) -> Choice | None:
-    """The most trusted criterion's answer. Among K that it cannot tell apart, PCA may choose."""
-    lead = next((c for c in choices(analysis, model) if c.decisive and c.k is not None), None)
-    genotypes = analysis.store.genotypes
-    if not (lead and lead.tied and genotypes):
-        return lead
-    if genotypes.num_individuals**2 * genotypes.num_alleles > _QUICK_PCA:
-        return lead
-    if isinstance(pca := ordination(analysis), str) or pca.k not in lead.tied:
-        return lead
-    return replace(lead, k=pca.k, tied=(), label=f"{lead.label} with its tie settled by PCA")
+    """The most trusted criterion that has an answer."""
+    return next((c for c in choices(analysis, model) if c.decisive and c.k is not None), None)
 
 
 def supported_k(analysis: Analysis, model: str) -> int | None:
