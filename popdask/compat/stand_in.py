@@ -106,13 +106,12 @@ def _sample(problem: Problem, interval: float | None) -> Chain:
 
     settings = problem.settings
     pack, draws = Pack(problem, settings.k[0]), defaultdict(list)
-    pack.advance(settings.burnin)
-    for _ in range(settings.draws):
-        pack.advance(settings.thinning)
+    for draw in range(1, settings.draws + 1):
+        kept = -(-draw * settings.sweeps // settings.draws)
+        pack.advance(settings.burnin + kept - pack.sweep)
         for name, values in pack.draw().items():
             if name != "q" or interval:
                 draws[name].append(values[0].copy())
-    pack.advance(settings.burnin + settings.sweeps - pack.sweep)
     chain = {name: np.array(values) for name, values in draws.items()}
     if interval:
         chain["q_interval"] = np.quantile(chain["q"], [(1 - interval) / 2, (1 + interval) / 2], 0)
