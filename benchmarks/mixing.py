@@ -47,9 +47,9 @@ def by_popdask(genotypes, k, model):
     pack, traces, seconds = make_pack(genotypes, k, model=model, burnin=BURNIN), {}, 0
     pack.advance(BURNIN)
     for _ in range(SWEEPS // EVERY):
-        start = time.process_time()
+        start = time.thread_time()
         pack.advance(EVERY)
-        seconds += time.process_time() - start
+        seconds += time.thread_time() - start
         for name, values in pack.draw().items():
             if name in ("log_likelihood", "r"):
                 traces.setdefault(name, []).append(values)

@@ -67,8 +67,8 @@ def popdask_sweep(genotypes, k, seconds=0.4, **options):
     """CPU seconds for one kept sweep of one chain, over whole cycles of the periodic updates."""
     pack = make_pack(genotypes, k, burnin=30, **options)
     pack.advance(30)
-    start, sweeps = time.process_time(), 0
-    while time.process_time() - start < seconds:
+    start, sweeps = time.thread_time(), 0
+    while time.thread_time() - start < seconds:
         pack.advance(20)
         sweeps += 20
-    return (time.process_time() - start) / sweeps / 16
+    return (time.thread_time() - start) / sweeps / 16

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 WIDTH = 16
-_CACHE_LINE = 64
+CACHE_LINE = 64
 
 Vector: TypeAlias = Any
 """Inside a kernel: one value for each lane, or a mask from a comparison."""
@@ -24,8 +24,8 @@ class LaneArray(np.ndarray):
 def table(*shape: int, fill: ArrayLike = 0, dtype: DTypeLike = np.float32) -> Table:
     """A new table, aligned to a cache line, with `fill` broadcast to `shape` in every lane."""
     size = math.prod(shape) * WIDTH * np.dtype(dtype).itemsize
-    memory = np.zeros(size + _CACHE_LINE, np.uint8)
-    start = -memory.ctypes.data % _CACHE_LINE
+    memory = np.zeros(size + CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % CACHE_LINE
     out = memory[start : start + size].view(dtype).reshape(*shape, WIDTH).view(LaneArray)
     if np.any(fill):
         out[...] = np.asarray(fill)[..., None]

@@ -21,7 +21,7 @@ from numba.extending import (
     unbox,
 )
 
-from popdask.lanes.arrays import WIDTH, LaneArray
+from popdask.lanes.arrays import CACHE_LINE, WIDTH, LaneArray
 from popdask.lanes.vector import VectorType, as_vector, intrinsic
 
 
@@ -68,8 +68,15 @@ def _index_types(index: Any) -> tuple[Any, ...]:
     return getattr(index, "types", (index,))
 
 
+def _align_stack(function: ir.Function) -> None:
+    """Otherwise vectors that are spilled from registers straddle cache lines."""
+    function.attributes.alignstack = CACHE_LINE
+    function.attributes.add("nounwind")  # llvmlite writes the alignment only beside another
+
+
 def _locate(context: Any, builder: Any, signature: Any, values: Any) -> tuple[Any, list[Any]]:
     """The address that an index points at, and the shape of what is there."""
+    _align_stack(builder.function)
     table_type, index_type = signature.args[:2]
     table = cgutils.create_struct_proxy(table_type)(context, builder, value=values[0])
     many = isinstance(index_type, types.BaseTuple)
