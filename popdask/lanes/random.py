@@ -8,7 +8,7 @@ import numpy as np
 
 from popdask.lanes.arrays import WIDTH, Table, Vector, table
 from popdask.lanes.kernel import inline
-from popdask.lanes.maths import log_near_one, sin_cos_pi
+from popdask.lanes.maths import log, log_near_one, sin_cos_pi
 from popdask.lanes.vector import floats, fma, from_bits, shift_right, sqrt, to_bits, where
 
 _SIGN = -(2**31)
@@ -61,7 +61,7 @@ def to_log_uniform(word: Vector) -> Vector:
 @inline
 def to_normals(first: Vector, second: Vector) -> tuple[Vector, Vector]:
     """Two independent standard normals, by Box and Muller's method."""
-    radius = sqrt(to_log_uniform(first) * -2.0)
+    radius = sqrt(log(to_uniform(first)) * -2.0)
     sine, cosine = sin_cos_pi(floats(second << 1) * 2.0**-32)
     return radius * sine, from_bits(to_bits(radius * cosine) ^ (second & _SIGN))
 

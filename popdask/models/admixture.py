@@ -7,17 +7,15 @@ from popdask.lanes.arrays import Table, flat, table
 from popdask.lanes.dirichlet import FLOOR, dirichlet_step
 from popdask.lanes.kernel import Kernel, Step
 from popdask.lanes.maths import exp
-from popdask.lanes.vector import maximum, where
+from popdask.lanes.vector import maximum
 from popdask.models import dosage, unlinked
 from popdask.models.alpha import make_alpha_prior
 from popdask.models.chains import Chains, in_turn, parts_of
 from popdask.models.cohorts import Ancestry
+from popdask.models.founders import FounderMove
 from popdask.models.frequencies import Frequencies
 from popdask.models.guide import Guide
-from popdask.models.metropolis import accept
 
-# The more copies an individual has, the less often a q drawn from the prior fits them.
-_METROPOLIS_EVERY = {64: 4, 256: 10, 2000: 16, np.inf: 24}
 _BLUR = 0.1
 
 
@@ -26,6 +24,8 @@ class Admixture(Ancestry):
 
     The copies' clusters Z are never stored: only their counts by allele and by individual are.
     """
+
+    _move_every = 4
 
     def __init__(
         self, chains: Chains, genotypes: Genotypes, frequencies: Frequencies, rows: np.ndarray
@@ -47,20 +47,19 @@ class Admixture(Ancestry):
             self.prior = make_alpha_prior(chains, self.rows, self.counts, totals)
             alphas = self.prior.alpha, self.prior.group
 
-        copies = genotypes.calls[0].size
-        self._metropolis_every = next(n for most, n in _METROPOLIS_EVERY.items() if copies <= most)
         rng, offsets = chains.stream("q"), np.arange(len(rows) + 1) * chains.k
 
-        def draw_step(out: Table, weight: float) -> Step:
+        def draw_step(counts: Table, out: Table) -> Step:
             return in_turn(
-                _add_counts.bind(*alphas, self.counts, weight, out),
+                _add_counts.bind(*alphas, counts, out),
                 dirichlet_step(rng, flat(out)[:, None], offsets),
             )
 
-        self._draw_q, self._propose = draw_step(self.q, 1.0), draw_step(self._proposal, 0.0)
-        self._after_compare.append(
-            _accept_proposals.bind(rng, self._ratios, self._proposal, self.q)
+        self._move = FounderMove(
+            chains, self.q, self._proposal, self._ratios, genotypes.calls[0].size
         )
+        self._draw_q = draw_step(self.counts, self.q)
+        self._propose = draw_step(self._move.founders, self._proposal)
         if self.guide:
             temper = _temper.bind(flat(frequencies.log_p), chains.power, flat(frequencies.p))
             self._draw_q = in_turn(temper, self.guide.blend, self._draw_q)
@@ -109,20 +108,21 @@ class Admixture(Ancestry):
             self.guide.mask()
         self.prior.update()
         self.prior.exponentiate()
-        metropolis = chains.sweep % self._metropolis_every == 1
+        moving = chains.due(self._move_every, 1)
         # The move can stand in for the Gibbs draw, unless q was just integrated out.
-        if not metropolis or self.guide or self.prior.moved_at == chains.sweep:
+        if not moving or chains.eager or self.guide or self.prior.moved_at == chains.sweep:
             self._draw_q()
-        if metropolis:
+        if moving:
             self._move_q()
         self._assign_copies()
 
     def _move_q(self) -> None:
-        """Propose each q from its prior, with Z summed out. Gibbs steps barely move a q near 0."""
+        self._move.draw_founders(self._chains.sweep // self._move_every)
         self._propose()
         self._chains.run(self._compare)
         for step in self._after_compare:
             step()
+        self._move.decide()
 
     def _assign_copies(self) -> None:
         self._chains.run(self._assign, self._chains.kept >= 0 or self._chains.tempered)
@@ -134,19 +134,11 @@ class Admixture(Ancestry):
 
 
 @Kernel
-def _add_counts(alpha: Table, group: np.ndarray, counts: Table, weight: float, out: Table) -> None:
+def _add_counts(alpha: Table, group: np.ndarray, counts: Table, out: Table) -> None:
     for i in range(len(out)):
         prior = alpha[group[i]]
         for c in range(out.shape[1]):
-            out[i, c] = prior[c] + counts[i, c] * weight
-
-
-@Kernel
-def _accept_proposals(rng: Table, ratios: Table, proposal: Table, q: Table) -> None:
-    for i in range(len(q)):
-        accepted = accept(rng, ratios[i])
-        for c in range(q.shape[1]):
-            q[i, c] = where(accepted, proposal[i, c], q[i, c])
+            out[i, c] = prior[c] + counts[i, c]
 
 
 @Kernel

@@ -5,10 +5,9 @@ import numpy as np
 from popdask.lanes.arrays import Table, Vector
 from popdask.lanes.kernel import Kernel, inline
 from popdask.lanes.maths import exp, log, log_gamma_peak
-from popdask.lanes.random import normal
-from popdask.lanes.vector import doubles, floats, fma, maximum, minimum, sqrt, where
+from popdask.lanes.vector import absolute, doubles, floats, fma, maximum, minimum, sqrt, where
 from popdask.models.groups import Groups, compare, largest, tally_groups
-from popdask.models.metropolis import GammaPrior, accept, adapted
+from popdask.models.metropolis import LONGEST, SHORTEST, GammaPrior, accept, adapted, jump
 from popdask.models.problem import LARGEST_LOG_ALPHA
 
 
@@ -48,7 +47,7 @@ def shift_overall(
     A large r ties them together, so that neither can move alone. `groups` must be tallied.
     """
     for c in range(len(g)):
-        change = normal(rng) * steps[c]
+        change = jump(rng) * steps[c]
         new, top = exp(log_g[c] + change), floats(-1e38)
         ratio = _log_gamma_density(r[c], new, log_g[c], log_alpha, c) + change
         ratio -= _log_gamma_density(r[c], g[c], log_g[c], log_alpha, c)
@@ -100,10 +99,11 @@ def update_alphas(
                 known += fma(means[c], rates[c], groups.above[group, c, 0])
             wanted = steps[group, move] * sqrt(known + 1.0) / known * 2.0
             size = largest(current) if move == k else current[move]
-            step, z = minimum(wanted, _longest_step(size) * stride), normal(rng)
+            step, z = minimum(wanted, _longest_step(size) * stride), jump(rng)
             change = step * z
             shrink = step / minimum(wanted, _longest_step(size + change) * stride)
-            ratio = log(shrink) + z * z * 0.5 * (1.0 - shrink * shrink)
+            back = absolute(z) * shrink
+            ratio = where((back < SHORTEST) | (back > LONGEST), -1e30, log(shrink))
             for c in range(k):
                 proposal[c] = current[c] + change if first <= c < last else current[c]
             for c in range(first, first + 1 if shared else last):
@@ -135,7 +135,7 @@ def update_coefficients(
     tally_groups(groups)
     for move in range(k + 1):
         first, last = (0, k) if move == k else (move, move + 1)
-        change, ratio = normal(rng) * steps[turn, move] * 3.0, doubles(0.0)
+        change, ratio = jump(rng) * steps[turn, move] * 3.0, doubles(0.0)
         for c in range(first, last):
             for j in range(len(beta)):
                 shift = change * direction[j]

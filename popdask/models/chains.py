@@ -45,17 +45,19 @@ class Chains:
         self.kept = sweep - self.settings.burnin
         """Kept sweeps before this one; negative during burn-in."""
         self.holding = sweep < self.release
-        self._age = sweep if self.holding else sweep - self.release
-        self.adaptation = 0.0 if self.kept >= 0 else (1 + self._age / 4) ** -0.5
+        age = sweep if self.holding else sweep - self.release
+        self.adaptation = 0.0 if self.kept >= 0 else (1 + age / 4) ** -0.5
+        self.eager = self.kept < 0 and age < _EAGER_SWEEPS
+        """Just after the start and the release, periodic updates run on every sweep."""
 
     def period(self, terms: float) -> int:
         period = cost.period(self.problem, self.k, terms)
         # A ladder's error comes mostly from how slowly the hyperparameters follow the swaps.
         return min(period, _LONGEST_ON_LADDER) if self.tempered else period
 
-    def due(self, period: int) -> bool:
-        """Whether to run a periodic update. Just after the release, all run every sweep."""
-        return self.sweep % period == 0 or (self.kept < 0 and self._age < _EAGER_SWEEPS)
+    def due(self, period: int, phase: int = 0) -> bool:
+        """Whether to run a periodic update on this sweep."""
+        return self.sweep % period == phase or self.eager
 
     def keep(
         self, name: str, *shape: int, fill: ArrayLike = 0, dtype: DTypeLike = np.float32

@@ -4,13 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from popdask.lanes.arrays import Table, Vector, table
+from popdask.lanes.arrays import WIDTH, Table, Vector, table
+from popdask.lanes.indexing import one_lane, registers
 from popdask.lanes.kernel import inline
 from popdask.lanes.maths import exp, log, log_near_one, log_rising_ratio_after_one
-from popdask.lanes.vector import doubles, floats, fma, maximum
+from popdask.lanes.vector import doubles, floats, fma, ints, maximum, minimum
 from popdask.models.cost import RATIO_CYCLES
 
-_LOG_CYCLES, _TALLY_CYCLES, _MOVE_CYCLES = 25, 1.5, 500
+_LOG_CYCLES, _TALLY_CYCLES, _MOVE_CYCLES = 35, 30, 500
 
 
 class Groups(NamedTuple):
@@ -24,8 +25,8 @@ class Groups(NamedTuple):
     above: Table
     """(group, cluster + 1, j): how many members have over j copies from each cluster, and in all.
 
-    With few loci, one logarithm for each j is far cheaper than a ratio of gamma functions for each
-    member. Otherwise there is only j = 0.
+    Unless loci are many, one logarithm for each j is far cheaper than a ratio of gamma functions
+    for each member. Otherwise there is only j = 0.
     """
 
 
@@ -40,7 +41,7 @@ def make_groups(
     keys = np.stack([group, np.arange(size) if totals is None else totals], axis=1)
     kinds, first, repeats = np.unique(keys, axis=0, return_index=True, return_counts=True)
     members, ends = np.argsort(group, kind="stable"), np.arange(group.max() + 2)
-    tallied = most * (size * _TALLY_CYCLES + 2 * (len(ends) - 1) * _LOG_CYCLES) / RATIO_CYCLES
+    tallied = (size * _TALLY_CYCLES + most * 2 * (len(ends) - 1) * _LOG_CYCLES) / RATIO_CYCLES
     direct = size + len(kinds)
     groups = Groups(
         counts,
@@ -48,9 +49,17 @@ def make_groups(
         members,
         np.searchsorted(kinds[:, 0], ends),
         np.stack([first, repeats], axis=1),
-        table(len(ends) - 1, k + 1, most if tallied < direct else 1),
+        table(len(ends) - 1, k + 1, most + 1 if tallied < direct else 1),
     )
     return groups, k * (min(tallied, direct) + (len(ends) - 1) * _MOVE_CYCLES / RATIO_CYCLES)
+
+
+@inline
+def _add_to_histogram(histogram: Table, count: Vector) -> None:
+    places = registers(1, ints(0))
+    places[0] = ints(minimum(maximum(count, 0.0), len(histogram) - 1)) * WIDTH
+    for lane in range(WIDTH):
+        one_lane(histogram)[one_lane(places)[lane] + lane] += np.float32(1)
 
 
 @inline
@@ -65,10 +74,16 @@ def tally_groups(groups: Groups) -> None:
         for member in range(groups.starts[group], groups.starts[group + 1]):
             own, total = counts[groups.members[member]], floats(0.0)
             for c in range(k + 1):
-                left, row = own[c] if c < k else total, above[group, c]
-                total += left
-                for j in range(len(row)):
-                    row[j] += left > j
+                count, row = own[c] if c < k else total, above[group, c]
+                total += count
+                if len(row) == 1:
+                    row[0] += count > 0.0
+                else:
+                    _add_to_histogram(row, count)
+        for c in range(k + 1 if above.shape[2] > 1 else 0):
+            row, more = above[group, c], floats(0.0)
+            for j in range(len(row) - 1, -1, -1):
+                row[j], more = more, more + row[j]
 
 
 @inline

@@ -9,11 +9,12 @@ import numpy as np
 from popdask.lanes.arrays import Constant, Table, Vector, lanes_first, table
 from popdask.lanes.kernel import Kernel, Step, inline
 from popdask.lanes.maths import exp
-from popdask.lanes.random import log_uniform, normal, uniform
-from popdask.lanes.vector import doubles, floats, maximum, minimum, where
+from popdask.lanes.random import log_uniform, uniform
+from popdask.lanes.vector import doubles, floats, fma, maximum, minimum, where
 from popdask.models.chains import Chains
 
-_TARGET_ACCEPTANCE = 0.44
+_TARGET_ACCEPTANCE = 0.35
+SHORTEST, LONGEST = 0.5, 1.43
 _LARGEST_STEP = 3.0
 _LEAP_SHARE = 0.25
 # At this concentration a cluster's frequencies equal the ancestor's to five digits.
@@ -45,6 +46,17 @@ def accept(rng: Table, log_ratio: Vector) -> Vector:
 
 
 @inline
+def jump(rng: Table) -> Vector:
+    """A step of either sign and of about unit length, uniform between `SHORTEST` and `LONGEST`.
+
+    Unlike a normal step it wastes no proposals near 0, which makes a walk about 1.7 times as
+    efficient (Yang and Rodriguez 2013).
+    """
+    spread = fma(uniform(rng), 2.0, -1.0) * (LONGEST - SHORTEST)
+    return spread + where(spread > 0.0, SHORTEST, -SHORTEST)
+
+
+@inline
 def adapted(step: Vector, accepted: Vector, adaptation: float) -> Vector:
     """A step size nudged towards the target acceptance rate; unchanged if `adaptation` is 0."""
     error = where(accepted, 1 - _TARGET_ACCEPTANCE, -_TARGET_ACCEPTANCE)
@@ -69,7 +81,7 @@ def _shown(log_value: Vector, drift: Constant) -> Vector:
 
 @Kernel
 def _propose(rng: Table, state: _State, prior: GammaPrior, drift: Constant) -> None:
-    """A normal step in the logarithm or, now and then, a leap to a draw with density x^(shape-1).
+    """A step in the logarithm or, now and then, a leap to a draw with density x^(shape-1).
 
     A prior with a small shape spreads over hundreds of units of log x, which steps cannot cross.
     """
@@ -78,7 +90,7 @@ def _propose(rng: Table, state: _State, prior: GammaPrior, drift: Constant) -> N
         old = state.log_value[j]
         state.leapt[j] = uniform(rng) < leap_share
         leap = prior.log_high + log_uniform(rng) / prior.shape
-        new = where(state.leapt[j] > 0.0, leap, old + state.step[j] * normal(rng))
+        new = where(state.leapt[j] > 0.0, leap, old + state.step[j] * jump(rng))
         state.log_proposal[j] = new
     for c in range(len(state.value)):
         inside = minimum(state.log_proposal[c % len(state.log_value)], prior.log_high)

@@ -14,10 +14,9 @@ from popdask.lanes.arrays import Table
 from popdask.lanes.dirichlet import dirichlet_step
 from popdask.lanes.kernel import Kernel, Step
 from popdask.lanes.maths import exp, log, log_rising, log_rising_ratio
-from popdask.lanes.random import normal
 from popdask.lanes.vector import doubles, floats, fma, maximum, minimum, sqrt, where
 from popdask.models.chains import in_turn
-from popdask.models.metropolis import accept
+from popdask.models.metropolis import accept, jump
 
 _LEAST_PARAMETER = 1e-18  # a product of two must not underflow
 _LEAST_BASE = 1e-30
@@ -77,7 +76,7 @@ def compare_concentrations(model: Multinomials, proposal: Table, out: Table) -> 
 def update_base(rng: Table, model: Multinomials, prior: Table, weights: Table, turn: int) -> None:
     """Metropolis steps on each group's base, a priori Dirichlet(prior[0]).
 
-    Rows are paired, differently each `turn`, and a pair's split takes a normal step in log odds.
+    Rows are paired, differently each `turn`, and a pair's split takes a step in log odds.
     The step is sized from the counts, which this update does not change.
     `weights` is scratch, one for each column.
     """
@@ -108,7 +107,7 @@ def update_base(rng: Table, model: Multinomials, prior: Table, weights: Table, t
                 known_b += maximum(minimum(n, 1.0), n * weights[c])
             u, v = 1.0 / (lead_a + known_a), 1.0 / (lead_b + known_b)
             old_a, old_b = base[a], base[b]
-            moved = old_a * exp(normal(rng) * 2.2 * sqrt(fma(u, u, u) + fma(v, v, v)))
+            moved = old_a * exp(jump(rng) * 2.2 * sqrt(fma(u, u, u) + fma(v, v, v)))
             scale = (old_a + old_b) / (moved + old_b)
             new_a, new_b = moved * scale, old_b * scale
             ratio = lead_a * log(new_a / old_a) + lead_b * log(scale)

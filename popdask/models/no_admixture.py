@@ -122,7 +122,7 @@ def weigh_clusters(
 
     `gains` is scratch: what each allele adds in place of its locus's commonest.
     """
-    offsets, loci, starts, entries, _, commonest, _ = tiles
+    offsets, loci, starts, _, entries, _, commonest, _ = tiles
     individuals, width = starts.shape[1] - 1, k - 1
     common, total = registers(k, floats(0.0)), registers(k, floats(0.0))
     for j in range(len(fit)):
@@ -195,7 +195,7 @@ def count_alleles(
     log_likelihood: Table,
 ) -> None:
     """Apply the moves to the tallies of sparse entries; write the counts and log Pr(X | Z, P)."""
-    offsets, loci, starts, entries, _, commonest, _ = tiles
+    offsets, loci, starts, _, entries, _, commonest, _ = tiles
     move, rest = registers(k, moves[0]), registers(k, floats(0.0))
     total = doubles(0.0)
     for tile in range(len(loci) - 1):

@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from popdask.data.genotypes import MISSING
+from popdask.lanes.kernel import inline
 
 _VECTORS_A_TILE = 400
 _FEWEST_LOCI = 12  # below this, starting on an individual costs more than cache misses do
@@ -22,10 +23,12 @@ class Tiles(NamedTuple):
     """(tile + 1,): each tile's first locus."""
     starts: np.ndarray
     """(tile, individual + 1): where each individual's entries begin."""
+    singles: np.ndarray
+    """(tile, individual): its entries before this one stand for two like copies each."""
     entries: np.ndarray
     """Alleles, counted from their tile's first."""
     totals: np.ndarray
-    """(allele,): how many entries each allele has, counted from the first locus's first."""
+    """(allele,): how many copies each allele has here, counted from the first locus's first."""
     commonest: np.ndarray
     """(locus,): the row of each locus's commonest allele, if the tiles are sparse."""
     ploidy: int
@@ -38,6 +41,15 @@ class Tiles(NamedTuple):
     def count_type(self) -> type:
         """An integer type that holds any count of one locus's copies."""
         return np.uint16 if self.totals.max(initial=0) < 2**16 else np.int32
+
+
+@inline
+def entries_of(tiles: Tiles, tile: int, i: int) -> tuple[np.ndarray, np.ndarray]:
+    """An individual's entries in a tile: those for two like copies, and those for one."""
+    middle = tiles.singles[tile, i]
+    return tiles.entries[tiles.starts[tile, i] : middle], tiles.entries[
+        middle : tiles.starts[tile, i + 1]
+    ]
 
 
 def make_tiles(calls: np.ndarray, offsets: np.ndarray, k: int, *, sparse: bool = False) -> Tiles:
@@ -54,6 +66,7 @@ def make_tiles(calls: np.ndarray, offsets: np.ndarray, k: int, *, sparse: bool =
     narrow = np.diff(offsets[loci]).max() <= 256
     entries = np.empty(calls.size, np.uint8 if narrow else np.int32)
     starts = np.zeros((len(loci) - 1, individuals + 1), np.int64)
+    singles = np.zeros((len(loci) - 1, individuals), np.int64)
     totals = np.zeros(offsets[-1] - offsets[0], np.int64)
     commonest = np.zeros(num_loci, np.int64)
     used = 0
@@ -67,15 +80,19 @@ def make_tiles(calls: np.ndarray, offsets: np.ndarray, k: int, *, sparse: bool =
             common = np.repeat(common, ploidy)
             rows, listed = np.where(listed, rows, common), ~listed | (rows != common)
             listed &= np.repeat(np.diff(local) > 0, ploidy)
-        found = rows[listed]
-        entries[used : used + len(found)] = found
+        begin = offsets[first] - offsets[0]
+        totals[begin : begin + local[-1]] = np.bincount(rows[listed], minlength=local[-1])
+        if not sparse and ploidy % 2 == 0:
+            twins = listed[:, ::2] & (part[:, ::2] == part[:, 1::2])
+            singles[tile] = twins.sum(axis=1)
+            rows = np.hstack([rows[:, ::2], rows])
+            listed = np.hstack([twins, listed & ~twins.repeat(2, axis=1)])
         starts[tile, 1:] = np.cumsum(listed.sum(axis=1))
         starts[tile] += used
-        used += len(found)
-        begin = offsets[first] - offsets[0]
-        totals[begin : begin + local[-1]] = np.bincount(found, minlength=local[-1])
+        singles[tile] += starts[tile, :-1]
+        entries[used : starts[tile, -1]], used = rows[listed], starts[tile, -1]
     entries.resize(used, refcheck=False)
-    return Tiles(offsets, np.array(loci), starts, entries, totals, commonest, ploidy)
+    return Tiles(offsets, np.array(loci), starts, singles, entries, totals, commonest, ploidy)
 
 
 def _commonest(counts: np.ndarray, offsets: np.ndarray) -> np.ndarray:

@@ -9,7 +9,7 @@ from reference import Tiny
 from scipy import special, stats
 
 from popdask import simulate
-from popdask.models import frequencies, ladder, probit
+from popdask.models import founders, frequencies, ladder, probit
 from popdask.models.pack import Pack
 from popdask.models.problem import build_problems
 from popdask.settings.run import RunSettings
@@ -163,6 +163,51 @@ def test_quadrature_catches_a_planted_error(plant):
     plant(probit, "update_probit", "reach = sqrt(centre * centre", "reach = sqrt(0.0")
     with pytest.raises(AssertionError):
         test_pops_matches_quadrature()
+
+
+def founder_move_alone(size):
+    """Gibbs draws would hide an error in the move, so here P is held and they are left out."""
+    tiny = Tiny({"infer_alpha": False, "alpha": 0.4} | INDEPENDENT, individuals=4, sizes=SIZES)
+    pack, sampled, moves = tiny.pack_for(TEN[:4]), 0, 20_000
+    pack.advance(1)
+    pack.chains.state["q_step"][...] = size**-0.5
+    for move in range(moves):
+        pack.chains.set_sweep(move)
+        pack.ancestries[0]._move_q()
+        sampled += np.asarray(pack.ancestries[0].q, float) ** 2 / moves
+
+    # Breaking a stick twice makes Dirichlet(alpha) a product of two of Jacobi's weights.
+    (x, x_weights), (y, y_weights) = (special.roots_sh_jacobi(8, a - 1, 0.4) for a in (1.2, 0.8))
+    q = np.array([[a, (1 - a) * b, (1 - a) * (1 - b)] for a in x for b in y])
+    exact = []
+    for p in np.moveaxis(np.asarray(pack.frequencies.p), -1, 0):
+        theta = {"q": q[:, None].repeat(4, 1), "p": p[None]}
+        weights = (
+            tiny.chances(theta, TEN[:4]).prod((2, 3)).T * np.outer(x_weights, y_weights).ravel()
+        )
+        exact.append(weights @ q**2 / weights.sum(1, keepdims=True))
+    errors = (np.moveaxis(sampled, -1, 0) - exact).reshape(16, -1)
+    # Each lane has its own P, so an error is signed by which way the data pull from the prior.
+    pull = np.sign(np.array(exact) - 0.4 * 1.4 / (1.2 * 2.2)).reshape(16, -1)
+    return p_value(np.c_[errors, (errors * pull).mean(1)], np.zeros(13))
+
+
+@pytest.mark.parametrize("size", [0.5, 6])
+def test_the_founder_move_matches_quadrature(size):
+    assert founder_move_alone(size) > LEVEL
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("kernel", "right", "wrong"),
+    [
+        ("accept_proposals", "ratios[i]", "ratios[i] * 0.9"),
+        ("draw_founders", "total + q[i, c]", "total + q[i, c] + 0.01"),
+    ],
+)
+def test_quadrature_catches_an_error_planted_in_the_founder_move(kernel, right, wrong, plant):
+    plant(founders, kernel, right, wrong)
+    assert founder_move_alone(6) < LEVEL
 
 
 def ladders(tiny, calls, count=8):

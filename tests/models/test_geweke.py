@@ -5,7 +5,7 @@ import pytest
 from geweke import LEVEL, geweke
 from reference import Tiny
 
-from popdask.models import admixture, alpha, dosage, linkage, metropolis, migrants, probit
+from popdask.models import alpha, dosage, founders, linkage, metropolis, migrants, probit
 from popdask.models import frequencies as frequency_part
 
 WIDE = {"frequencies": "correlated", "fst_prior_mean": 0.3, "fst_prior_sd": 0.2}
@@ -91,7 +91,7 @@ def test_the_sampler_keeps_the_joint_distribution(case):
         ("alpha/independent", alpha, "update_alphas", "[c] * change -", "[c] * change * 1.2 -"),
         ("admixture-locprior/independent", alpha, "compare_gammas", "* len(log_alpha)", "* 2.3"),
         ("no-admixture/one-fst", frequency_part, "update_base", "lead_b * log(scale)", "0.0"),
-        ("fixed-alpha/independent", admixture, "_accept_proposals", "ratios[i]", "ratios[i] * 0.5"),
+        ("fixed-alpha/independent", founders, "accept_proposals", "ratios[i]", "ratios[i] * 0.0"),
         ("pops/independent", probit, "update_probit", "height - mean[group[i]]", "height"),
         ("nulls", dosage, "assign_hidden", "hidden.orderings[combination]", "1.0"),
         ("migrants/no-admixture", migrants, "draw_pedigrees", "mixed, each,", "resident, each,"),

@@ -206,7 +206,9 @@ def test_a_reference_panel_matches_a_plain_sampler(model):
         )
         # With feedback cut there is no joint posterior, so the order of the moves is the model.
         if model == "admixture" and sweep % 4 == 1:
-            proposal = rng.dirichlet([0.5, 0.5], (worlds, 5))
+            size = rng.random((worlds, 5)) + (0.5, 0.125, 0.5, 1.5)[sweep // 4 % 4]
+            proposal = rng.gamma(0.5 + rng.multinomial(size.astype(int), q))
+            proposal /= proposal.sum(-1, keepdims=True)
             new, old = ((chance * x[:, :, None, None]).sum(-1).prod((2, 3)) for x in (proposal, q))
             q = np.where((rng.random((worlds, 5)) * old < new)[..., None], proposal, q)
         elif model == "admixture":
