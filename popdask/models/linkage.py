@@ -14,6 +14,7 @@ import numpy as np
 
 from popdask.data.genotypes import Genotypes
 from popdask.lanes.arrays import Constant, Table, Vector, lanes_first, table
+from popdask.lanes.indexing import registers
 from popdask.lanes.kernel import Kernel, inline
 from popdask.lanes.maths import empty_product, log_product, one_minus_exp, times
 from popdask.lanes.random import uniform
@@ -35,9 +36,8 @@ class _Strands(NamedTuple):
     """(individual, locus), or (1, 1) for one half throughout."""
     markov: bool
     states: Table
-    """(locus, first strand, second strand): the forward probabilities."""
+    """(locus, first strand x second strand): the forward probabilities."""
     cumulative: Table
-    by_cluster: Table
 
 
 class Linkage(Admixture):
@@ -76,9 +76,8 @@ class Linkage(Admixture):
                 make_pairs(cohort.calls, genotypes),
                 np.array(phase, np.float32, order="C"),
                 genotypes.markov_phase or not known,
-                table(loci, k, k if paired else 1),
+                table(loci, k * k if paired else k),
                 table(2 * k * k),
-                table(6, k),
             )
             now, ratios = (self.q[members], fresh, p), self._ratios[members]
             out = (
@@ -108,10 +107,10 @@ class Linkage(Admixture):
 
     def _assign_copies(self) -> None:
         chains = self._chains
-        self._set_fresh()
         if chains.sweep and not chains.holding and chains.due(_RATE_EVERY):
-            self.rate.update(self._compare_rates)
             self._set_fresh()
+            self.rate.update(self._compare_rates)
+        self._set_fresh()
         super()._assign_copies()
 
     def start(self, labels: np.ndarray | None = None) -> None:
@@ -156,47 +155,47 @@ def _forward(
     p: Table,
 ) -> Vector:
     """Fill `states` with each locus's state given the alleles up to it; return log Pr(alleles)."""
-    states, work = strands.states, strands.by_cluster
     width = k if paired else 1
-    share, other, rows, columns, a, b = work[0], work[1], work[2], work[3], work[4], work[5]
+    share, a, b = registers(k, floats(0.0)), registers(k, floats(0.0)), registers(k, floats(0.0))
+    rows, columns = registers(k, floats(0.0)), registers(k, floats(0.0))
     for c in range(k):
         share[c] = maximum(q[c], _LEAST_Q)
-        other[c] = share[c] if paired else floats(1.0)
-        for d in range(width):
-            states[0, c, d] = 0.0
+    for n in range(k * width):
+        strands.states[0, n] = 0.0
     product = empty_product()
-    for locus in range(len(states)):
+    for locus in range(len(strands.states)):
         keep, match = _phase(paired, strands, i, locus)
-        before, now = states[max(locus - 1, 0)], states[locus]
+        before, now = strands.states[max(locus - 1, 0)], strands.states[locus]
         first, second = copy_at(strands.pairs, i, locus, copy), (-1, -1)
         if paired:
             second = copy_at(strands.pairs, i, locus, 1)
         for c in range(k):
             a[c], b[c], columns[c] = frequency_of(p, first, c), frequency_of(p, second, c), 0.0
-        for c in range(k):
-            row = floats(0.0)
-            for d in range(width):
-                value = before[c, d]
-                if keep < 1:
-                    value = fma(value, keep, before[d, c] * (1 - keep))
-                now[c, d], row, columns[d] = value, row + value, columns[d] + value
-            rows[c] = row
         new, old, total = fresh[locus], 1.0 - fresh[locus], floats(0.0)
-        for d in range(width):
-            columns[d] = fma(columns[d], old, other[d] * new) * new
+        for c in range(k if paired else 0):
+            rows[c] = 0.0
+            for d in range(k):
+                value = before[c * k + d]
+                if keep < 1:
+                    value = fma(value, keep, before[d * k + c] * (1 - keep))
+                now[c * k + d], rows[c], columns[d] = value, rows[c] + value, columns[d] + value
+        for d in range(k if paired else 0):
+            columns[d] = fma(columns[d], old, share[d] * new) * new
         for c in range(k):
-            kept = rows[c] * (old * new)
             for d in range(width):
-                value = fma(now[c, d], old * old, fma(kept, other[d], share[c] * columns[d]))
+                if paired:
+                    value = fma(rows[c] * (old * new), share[d], share[c] * columns[d])
+                    value = fma(now[c * k + d], old * old, value)
+                else:
+                    value = fma(before[c], old, share[c] * new)
                 emission = a[c] * b[d]
                 if match < 1:
                     emission = fma(emission, match, b[c] * a[d] * (1 - match))
-                now[c, d] = maximum(value, _LEAST_STATE) * maximum(emission, _LEAST_EMISSION)
-                total += now[c, d]
+                value = maximum(value, _LEAST_STATE) * maximum(emission, _LEAST_EMISSION)
+                now[c * width + d], total = value, total + value
         product, scale = times(product, total), 1.0 / total
-        for c in range(k):
-            for d in range(width):
-                now[c, d] = maximum(now[c, d] * scale, _LEAST_STATE)
+        for n in range(k * width):
+            now[n] = maximum(now[n] * scale, _LEAST_STATE)
     return log_product(product)
 
 
@@ -210,18 +209,24 @@ def _pick(k: int, values: Table, index: Vector) -> Vector:
 
 @inline
 def _step_back(
-    rng: Table, k: int, width: int, states: Table, work: Table, cumulative: Table, keep: float
+    rng: Table,
+    k: int,
+    width: int,
+    states: Table,
+    ahead: tuple[Table, Table],
+    cumulative: Table,
+    keep: float,
 ) -> tuple[Vector, Vector, Vector]:
     """Draw a state in proportion to `states` times each strand's chance of what followed it.
 
-    Those chances are `work[2]` and `work[3]`. Also returns whether the strands changed order.
+    Those chances are `ahead`. Also returns whether the strands changed order.
     """
     sides, total, n = 2 if keep < 1 else 1, floats(0.0), 0
     for side in range(sides):
         for c in range(k):
-            lead = work[2 + side, c] * (1 - keep if side else keep)
+            lead = ahead[side][c] * (1 - keep if side else keep)
             for d in range(width):
-                total = cumulative[n] = fma(states[c, d] * lead, work[3 - side, d], total)
+                total = cumulative[n] = fma(states[c * width + d] * lead, ahead[1 - side][d], total)
                 n += 1
     target, n = uniform(rng) * total, 0
     first, second, swapped = floats(0.0), floats(0.0), floats(0.0)
@@ -256,23 +261,30 @@ def assign_strands(
     Overwrites the two count tables and log Pr(X | P, Q, rate). On `kept` sweeps each copy's cluster
     is added to `local`, unless that has no loci.
     """
-    pairs, states, work = strands.pairs, strands.states, strands.by_cluster
-    share, count, width = work[0], 2 if paired else 1, k if paired else 1
+    pairs, states, count, width = (
+        strands.pairs,
+        strands.states,
+        2 if paired else 1,
+        k if paired else 1,
+    )
+    share, draws = registers(k, floats(0.0)), registers(k, floats(0.0))
+    ahead = registers(k, floats(0.0)), registers(k, floats(0.0))
+    a, b = registers(k, floats(0.0)), registers(k, floats(0.0))
     for row in range(len(p)):
         for c in range(k):
             allele_counts[row, c] = 0.0
     total_log = doubles(0.0)
     for i in range(len(q)):
         for c in range(k):
-            ancestry_counts[i, c] = 0.0
+            share[c], draws[c] = maximum(q[i, c], _LEAST_Q), 0.0
         for copy in range(0, pairs.calls.shape[2], count):
             total_log += _forward(k, paired, strands, i, copy, q[i], fresh, p)
             for c in range(k):
-                work[2, c], work[3, c] = 1.0, 1.0
+                ahead[0][c], ahead[1][c] = 1.0, 1.0
             z, keep, new = (floats(0.0), floats(0.0)), 1.0, floats(1.0)
             for locus in range(len(states) - 1, -2, -1):
                 one, two, swapped = _step_back(
-                    rng, k, width, states[max(locus, 0)], work, strands.cumulative, keep
+                    rng, k, width, states[max(locus, 0)], ahead, strands.cumulative, keep
                 )
                 came = where(swapped > 0.0, two, one), where(swapped > 0.0, one, two)
                 for strand in range(count if locus < len(states) - 1 else 0):
@@ -280,20 +292,18 @@ def assign_strands(
                     stayed = where(came[strand] == z[strand], 1.0 - new, 0.0)
                     was_drawn = uniform(rng) * (drawn + stayed) <= drawn
                     for c in range(k):
-                        ancestry_counts[i, c] += was_drawn & (z[strand] == c)
+                        draws[c] += was_drawn & (z[strand] == c)
                 if locus < 0:
                     break
                 z, new = (one, two), fresh[locus]
                 keep, match = _phase(paired, strands, i, locus)
                 origins = z
                 if match < 1:
-                    for strand in range(2):
-                        for c in range(k):
-                            work[4 + strand, c] = frequency_of(
-                                p, copy_at(pairs, i, locus, strand), c
-                            )
-                    straight = _pick(k, work[4], one) * _pick(k, work[5], two) * match
-                    crossed = _pick(k, work[4], two) * _pick(k, work[5], one) * (1 - match)
+                    for c in range(k):
+                        a[c] = frequency_of(p, copy_at(pairs, i, locus, 0), c)
+                        b[c] = frequency_of(p, copy_at(pairs, i, locus, 1), c)
+                    straight = _pick(k, a, one) * _pick(k, b, two) * match
+                    crossed = _pick(k, a, two) * _pick(k, b, one) * (1 - match)
                     cross = uniform(rng) * (straight + crossed) > straight
                     origins = where(cross, two, one), where(cross, one, two)
                 for strand in range(count):
@@ -301,9 +311,11 @@ def assign_strands(
                     tally(rng, allele_counts, p, found, origins[strand])
                     drawn = new * _pick(k, share, z[strand])
                     for c in range(k):
-                        work[2 + strand, c] = where(z[strand] == c, drawn + (1.0 - new), drawn)
+                        ahead[strand][c] = where(z[strand] == c, drawn + (1.0 - new), drawn)
                         if kept and local.shape[1]:
                             local[i, locus, copy + strand, c] += origins[strand] == c
+        for c in range(k):
+            ancestry_counts[i, c] = draws[c]
     log_likelihood[0] = total_log
 
 
