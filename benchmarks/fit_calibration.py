@@ -8,8 +8,8 @@ Prints the two tables of docs/fit.md.
 import sys
 
 import numpy as np
+from pack_fits import best_chain
 from pedigrees import with_relatives
-from quick_fit import best_chain
 
 import popdask
 from popdask.reducers.residuals import check_fit

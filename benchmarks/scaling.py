@@ -130,7 +130,7 @@ def memory(folder=HERE):
         print(f"worker on 1,056 x 377, K = 10, {draws} draws: {peak:.0f} MB (target under 500)")
     values = np.random.default_rng(1).integers(2, size=(2000, 100_000, 2), dtype=np.int8)
     data = encode(values, np.broadcast_to(False, values.shape))
-    peak = peak_memory(data, folder / "s", k=8, replicates=32, burnin=0, sweeps=2)
+    peak = peak_memory(data, folder / "s", k=8, replicates=32, burnin=1, sweeps=2)
     print(f"worker on 2,000 x 100,000 SNPs, K = 8, two packs: {peak:.0f} MB (target under 2,000)")
 
 

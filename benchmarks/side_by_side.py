@@ -6,12 +6,11 @@ import tempfile
 import time
 from pathlib import Path
 
+import pack_fits
 import peers
 
 from popdask import simulate
 from popdask.models.pack import Pack
-from popdask.models.problem import build_problems
-from popdask.settings.run import RunSettings
 
 
 def simulated(individuals, loci, alleles, k, **options):
@@ -21,8 +20,7 @@ def simulated(individuals, loci, alleles, k, **options):
 
 
 def make_pack(genotypes, k, index=0, **options):
-    (problem,) = build_problems(genotypes, RunSettings(k=k, seed=1, **options)).values()
-    return Pack(problem, k, index=index)
+    return Pack(pack_fits.problem(genotypes, k=k, **options), k, index=index)
 
 
 def structure_settings(model="admixture", frequencies="correlated", use_pop_info=False, **_):

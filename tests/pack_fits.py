@@ -13,7 +13,7 @@ from popdask.settings.run import RunSettings
 def problem(genotypes, formula=None, **options):
     """One model: `pops` if there is a formula."""
     lengths = {"k": 2, "burnin": 300, "sweeps": 300, "draws": 50, "seed": 1}
-    settings = RunSettings(covariates=formula, **lengths | options)
+    settings = RunSettings(**lengths | {"covariates": formula} | options)
     (found,) = build_problems(genotypes, settings).values()
     return found
 
@@ -23,13 +23,22 @@ def fit(problem, k):
     settings, pack, draws = problem.settings, Pack(problem, k), []
     pack.advance(settings.burnin)
     for _ in range(settings.draws):
-        pack.advance(settings.thinning)
+        pack.advance(settings.sweeps // settings.draws)
         draws.append(pack.draw())
     values = {name: np.stack([draw[name] for draw in draws], 1) for name in draws[0]} | pack.means()
     variables = {name: (dims, values[name]) for name, dims in problem.variables(k, "fit").items()}
     chains = np.arange(len(values["q"]))
     coords = {"chain": chains, "done": ("chain", chains >= 0), "sample": problem.genotypes.ids}
     return Fit(problem.name, finished_chains(xr.Dataset(variables, coords)))
+
+
+def best_chain(genotypes, k, burnin=400, sweeps=400, **options):
+    """Mean ancestry and allele frequencies in the likeliest of one pack's chains."""
+    pack = Pack(problem(genotypes, k=k, burnin=burnin, sweeps=sweeps, **options), k)
+    pack.advance(burnin + sweeps)
+    means = pack.means()
+    best = means["log_likelihood_mean"].argmax()
+    return means["q_mean"][best], means["allele_frequency"][best]
 
 
 def score(problem, k):

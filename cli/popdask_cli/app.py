@@ -1,5 +1,6 @@
 """The `popdask` command: gathers the verbs, and shows expected errors without a traceback."""
 
+import gc
 import sys
 from typing import Annotated
 
@@ -30,7 +31,12 @@ def _popdask(
 
 
 def main() -> None:
+    # Libraries make millions of objects that last. Searching them for garbage, while they load and
+    # again on exit, would take a third of a short command.
+    gc.set_threshold(100_000)
     try:
         app(prog_name="popdask")
     except PopdaskError as error:
         sys.exit(f"Error: {error}")
+    finally:
+        gc.freeze()

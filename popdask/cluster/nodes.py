@@ -53,6 +53,10 @@ def private_scheduler(
         # Dask imports from this folder, so it must not lie in one that other users can write.
         folder = stack.enter_context(TemporaryDirectory(prefix="popdask-"))
         options["local_directory"] = folder
+        # Dask's own silence covers only its handler, not one that the user's program has set up.
+        logger = logging.getLogger("distributed")
+        stack.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.CRITICAL)
         with dask.config.set(_SCHEDULING | config):
             scheduler = {"cls": PrivateScheduler, "options": options}
             cluster = SpecCluster(

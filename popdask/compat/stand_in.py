@@ -19,7 +19,7 @@ from popdask.data.reading import read
 from popdask.errors import PopdaskError, SettingError
 from popdask.models.problem import Problem, build_problems
 from popdask.settings.compat import ProjectOptions
-from popdask.settings.run import RunSettings
+from popdask.settings.run import RunSettings, sweep_of_draw
 
 _DRAWS = 1000
 """Behind the intervals and the means of hyperparameters. Other means use every kept sweep."""
@@ -107,7 +107,7 @@ def _sample(problem: Problem, interval: float | None) -> Chain:
     settings = problem.settings
     pack, draws = Pack(problem, settings.k[0]), defaultdict(list)
     for draw in range(1, settings.draws + 1):
-        kept = -(-draw * settings.sweeps // settings.draws)
+        kept = sweep_of_draw(draw, settings.draws, settings.sweeps)
         pack.advance(settings.burnin + kept - pack.sweep)
         for name, values in pack.draw().items():
             if name != "q" or interval:

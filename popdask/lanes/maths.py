@@ -2,7 +2,7 @@
 
 import math
 
-from popdask.lanes.arrays import Table, Vector
+from popdask.lanes.arrays import Vector
 from popdask.lanes.kernel import inline
 from popdask.lanes.vector import (
     absolute,
@@ -37,6 +37,9 @@ _STIRLING = (0.0833322501, 2.11595479e-05, -0.00291224026, 0.000366450154, 0.000
 # Pr(Z > x) exp(x^2 / 2) / t, in t = 4 / (4 + x), for x of 0 and more
 _MILLS = (0.0997355666, 0.0997364386, 0.0934662123, 0.0816044152, 0.0589687756, 0.0637171515,
           -0.0317480371, 0.0956274516, -0.0808936907, 0.0197856994)  # fmt: skip
+# s - x, where Pr(Z > x) = exp(-s^2 / 2), in 1 / sqrt(1 + s) - 1/2, for x of 0 and more
+_QUANTILE = (0.713379657, 2.25530327, 1.66540128, 1.24832461, 2.76914479, 3.44871883, 7.50051764,
+             13.1869527, 28.882898, -2.72712896, -126.519264, -162.302186)  # fmt: skip
 
 
 @inline
@@ -154,44 +157,17 @@ def log_rising_ratio(new: Vector, old: Vector, n: Vector) -> Vector:
 
 
 @inline
-def _scaled_tail(x: Vector) -> Vector:
+def scaled_tail(x: Vector) -> Vector:
+    """Pr(Z > x) exp(x^2 / 2) for a standard normal Z, and x of 0 and more."""
     t = 4.0 / (x + 4.0)
     return t * polynomial(t, _MILLS)
 
 
 @inline
-def log_normal_tails(x: Table, below: Table, above: Table) -> None:
-    """Write log Pr(Z < x) and log Pr(Z > x) for a standard normal Z, however far out x is."""
-    for j in range(len(x)):
-        above[j] = fma(x[j] * x[j], -0.5, log(_scaled_tail(absolute(x[j]))))
-    for j in range(len(x)):
-        below[j] = -exp(above[j])
-    for j in range(len(x)):
-        far, near = above[j], log1p(below[j])
-        below[j], above[j] = where(x[j] < 0.0, far, near), where(x[j] < 0.0, near, far)
-
-
-@inline
-def normals_above(log_p: Table, out: Table) -> None:
-    """Write each x with log Pr(Z > x) = log_p: a guess in the smaller tail, and Halley's step.
-
-    `log_p` is overwritten. Short loops let the processor work on several vectors at once.
-    """
-    for j in range(len(out)):
-        flipped = log_p[j] > -LOG_2
-        out[j] = where(flipped, -1.0, 1.0)
-        log_p[j] = where(flipped, log(maximum(one_minus_exp(log_p[j]), 1e-30)), log_p[j])
-    for j in range(len(out)):
-        s = sqrt(log_p[j] * -2.0)
-        x = s - fma(s, 0.27061, 2.30753) / polynomial(s, (1.0, 0.99229, 0.04481))
-        out[j] *= maximum(x, 1e-30)
-    for j in range(len(out)):
-        x = absolute(out[j])
-        scaled = _scaled_tail(x)
-        mills = scaled * math.sqrt(2 * math.pi)
-        newton = (fma(x * x, -0.5, log(scaled)) - log_p[j]) * mills
-        x += newton * fma(newton * -0.5, 1.0 / mills - x, 1.0)
-        out[j] = where(out[j] < 0.0, -x, x)
+def tail_quantile(log_p: Vector) -> Vector:
+    """The x with log Pr(Z > x) = log_p, for a probability of 1/2 and less."""
+    s = sqrt(log_p * -2.0)
+    return s - polynomial(1.0 / sqrt(s + 1.0) - 0.5, _QUANTILE)
 
 
 @inline

@@ -199,7 +199,7 @@ def reorder_and_compare(
             weights[group[i]], counts[i]
         )
     now = _log_mixture(power[0], odds)
-    for a in range(k):
+    for a in range(k if k > 2 else 1):
         b = (a + 1 + turn % (k - 1)) % k
         for i in range(len(odds)):
             proposed[i] = odds[i]

@@ -9,11 +9,17 @@ share of the pooled allele counts. That anchor holds them about as tightly as th
 the ladder has less far to climb, and the lowest rung's evidence is still known in closed form.
 """
 
+import math
+from typing import NamedTuple
+
 import numpy as np
-from scipy.special import gammaln, logsumexp
+from scipy.special import expit, gammaln, logsumexp
 
 from popdask.data.genotypes import Genotypes
-from popdask.lanes.arrays import WIDTH, flat, table
+from popdask.lanes.arrays import WIDTH, Table, flat, table
+from popdask.lanes.indexing import one_lane
+from popdask.lanes.kernel import Kernel
+from popdask.lanes.random import uniform
 from popdask.models.chains import Chains, Part
 from popdask.models.cohorts import Ancestry
 from popdask.models.frequencies import Frequencies
@@ -25,6 +31,18 @@ _EXCHANGE_EVERY = 5
 _OBSERVE_FROM, _SPREAD_AT = 0.3, 0.4
 _RESPACE_AT = np.array([0.43, 0.46, 0.5, 0.55, 0.62, 0.7, 0.8, 0.92])
 _PAIRS = WIDTH - 1
+
+
+class _Rungs(NamedTuple):
+    powers: np.ndarray
+    lanes: np.ndarray
+    """(rung,): the lane that holds it."""
+    window: np.ndarray
+    """(3, rung): since the last spacing, the exchanges and the sums of the gains up and down."""
+    centre: np.ndarray
+    """(rung,): a first guess at the log ratio of the next rung's evidence to this one's."""
+    kept: np.ndarray
+    """(3, rung): the sums of Bennett's weights up and down, and of the chance of a swap."""
 
 
 class Ladder(Part):
@@ -46,8 +64,8 @@ class Ladder(Part):
             np.arange(WIDTH),
         )
         self._fits = chains.keep("rung_fits", dtype=np.float64)
-        sums = chains.keep("rung_sums", 7, dtype=np.float64).view(np.ndarray)[:, :_PAIRS]
-        self._window, self._centre, self._kept = sums[:3], sums[3], sums[4:]
+        sums = chains.keep("rung_sums", 7, dtype=np.float64).view(np.ndarray)
+        self._rungs = rungs = _Rungs(self._powers, self._lanes, sums[:3], sums[3], sums[4:])
         self._others = chains.keep("neighbouring_powers", 2)
         self._gains = table(len(frequencies.models) + 2, 2, dtype=np.float64)
         self._compare = [
@@ -59,7 +77,18 @@ class Ladder(Part):
         if self._guide:
             self._compare_guide = self._guide.compare_step(self._others, self._gains[-1])
         self._respace_at = set(_RESPACE_AT * chains.settings.burnin // _EXCHANGE_EVERY)
-        self._key = int(chains.seed("swaps").generate_state(1, np.uint64)[0])
+        self._set_powers = _set_powers.bind(rungs, chains.power, self._others)
+        steps = tuple(map(flat, chains.step_sizes)) or (table(1),)
+        self._exchange = exchange_rungs.bind(
+            chains.stream("swaps"),
+            rungs,
+            self._gains,
+            steps,
+            table(2, dtype=np.float64),
+            table(1),
+            int,
+            bool,
+        )
         self._spread_at = int(_SPREAD_AT * chains.settings.burnin)
         self._nearest = 1 / (genotypes.num_individuals * chains.k)
 
@@ -79,11 +108,6 @@ class Ladder(Part):
                 values[...] = values[..., best, None]
         self._set_powers()
 
-    def _set_powers(self) -> None:
-        self._chains.power[0, self._lanes] = self._powers
-        self._others[0, self._lanes] = np.append(self._powers[1:], 1)
-        self._others[1, self._lanes] = np.append(0, self._powers[:-1])
-
     def update(self) -> None:
         chains = self._chains
         if chains.kept % _EXCHANGE_EVERY:
@@ -100,43 +124,29 @@ class Ladder(Part):
         chains.run(self._compare)
         if self._guide:
             self._compare_guide(turn)
-        gains = np.asarray(self._gains).sum(axis=0)[:, self._lanes]
-        up, down = gains[0, :-1], gains[1, 1:]
-        if chains.kept < 0 or not self._window[0, 0]:
-            self._window += [np.ones(_PAIRS), up, down]
-            self._centre[:] = (self._window[1] - self._window[2]) / (2 * self._window[0])
-        chance = np.exp(np.minimum(up + down, 0))
-        if chains.kept >= 0:
-            self._kept += [_logistic(up - self._centre), _logistic(down + self._centre), chance]
-
-        draws = np.random.Generator(np.random.Philox(key=[self._key, turn])).random(_PAIRS)
-        lower = np.flatnonzero((draws < chance) & (np.arange(_PAIRS) % 2 == turn % 2))
-        pairs = np.concatenate([lower, lower + 1]), np.concatenate([lower + 1, lower])
-        # Lanes keep their chains and trade rungs, and a rung takes its step sizes along.
-        for steps in chains.step_sizes:
-            steps[..., self._lanes[pairs[0]]] = steps[..., self._lanes[pairs[1]]]
-        self._lanes[pairs[0]] = self._lanes[pairs[1]]
-        if chains.kept < 0 and turn in self._respace_at and self._window[0, 0] > 4:
+        self._exchange(turn, chains.kept >= 0)
+        if chains.kept < 0 and turn in self._respace_at and self._rungs.window[0, 0] > 4:
             self._respace()
         self._set_powers()
         if self._guide:
             self._guide.choose()
 
     def _respace(self) -> None:
-        divergence = -(self._window[1] + self._window[2]) / self._window[0]
+        count, up, down = self._rungs.window[:, :_PAIRS]
+        divergence = -(up + down) / count
         # The small addition keeps rungs apart where the ladder is flat, as it is at K = 1.
         along = np.append(0, np.cumsum(np.sqrt(np.maximum(divergence, 0)) + 0.05))
         # Rungs crowd towards both ends, so they are interpolated in log odds.
         odds = np.log((self._powers + self._nearest) / (1 - self._powers + self._nearest))
-        shares = _logistic(np.interp(np.linspace(0, along[-1], WIDTH), along, odds))
+        shares = expit(np.interp(np.linspace(0, along[-1], WIDTH), along, odds))
         self._powers[1:-1] = (shares * (1 + 2 * self._nearest) - self._nearest)[1:-1].astype(
             np.float32
         )
-        self._window[:] = 0
+        self._rungs.window[:] = 0
 
     def means(self) -> dict[str, np.ndarray]:
-        up, down, swaps = self._kept
-        ratios = self._centre + np.log(up) - np.log(down)
+        up, down, swaps = self._rungs.kept[:, :_PAIRS]
+        ratios = self._rungs.centre[:_PAIRS] + np.log(up) - np.log(down)
         anchor = float(self._chains.power[1, 0])
         lowest = (
             pooled_log_evidence(self._genotypes, self._chains.settings, anchor) if anchor else 0
@@ -151,8 +161,59 @@ class Ladder(Part):
         }
 
 
-def _logistic(x: np.ndarray) -> np.ndarray:
-    return 1 / (1 + np.exp(np.minimum(-x, 700)))
+@Kernel
+def exchange_rungs(
+    rng: Table,
+    rungs: _Rungs,
+    gains: Table,
+    step_sizes: tuple[Table, ...],
+    totals: Table,
+    uniforms: Table,
+    turn: int,
+    kept: bool,
+) -> None:
+    """Record each pair's gains, and swap every other pair with probability min(1, exp(up + down)).
+
+    `gains` is (part, 2): terms of each lane's log ratio at the rungs above and below to its own.
+    Lanes keep their chains and trade rungs, and a rung takes its step sizes along.
+    """
+    _, lanes, window, centre, sums = rungs
+    totals[0], totals[1], uniforms[0] = 0.0, 0.0, uniform(rng)
+    for part in range(len(gains)):
+        totals[0] += gains[part, 0]
+        totals[1] += gains[part, 1]
+    # The lane that held the rung when the gains were computed. The remainders keep a damaged
+    # checkpoint from pointing outside the tables.
+    low = lanes[0] % WIDTH
+    for rung in range(_PAIRS):
+        high = lanes[rung + 1] % WIDTH
+        up, down = one_lane(totals)[low], one_lane(totals)[WIDTH + high]
+        if not kept or not window[0, rung]:
+            window[0, rung] += 1
+            window[1, rung] += up
+            window[2, rung] += down
+            centre[rung] = (window[1, rung] - window[2, rung]) / (2 * window[0, rung])
+        chance = math.exp(min(up + down, 0))
+        if kept:
+            sums[0, rung] += 1 / (1 + math.exp(min(centre[rung] - up, 700)))
+            sums[1, rung] += 1 / (1 + math.exp(min(-centre[rung] - down, 700)))
+            sums[2, rung] += chance
+        if rung % 2 == turn % 2 and one_lane(uniforms)[rung] <= chance:
+            lanes[rung], lanes[rung + 1] = high, low
+            for table_ in step_sizes:
+                steps = one_lane(table_)
+                for j in range(0, len(table_) * WIDTH, WIDTH):
+                    steps[j + low], steps[j + high] = steps[j + high], steps[j + low]
+        low = high
+
+
+@Kernel
+def _set_powers(rungs: _Rungs, power: Table, others: Table) -> None:
+    for rung in range(WIDTH):
+        lane = rungs.lanes[rung] % WIDTH
+        one_lane(power)[lane] = rungs.powers[rung]
+        one_lane(others)[lane] = rungs.powers[min(rung + 1, _PAIRS)]
+        one_lane(others)[WIDTH + lane] = rungs.powers[max(rung - 1, 0)]
 
 
 def pooled_log_evidence(genotypes: Genotypes, settings: RunSettings, power: float) -> float:

@@ -11,12 +11,11 @@ import numpy as np
 
 from popdask.lanes.arrays import Table, Vector, lanes_first, table
 from popdask.lanes.kernel import Kernel, inline
-from popdask.lanes.maths import exp, log_normal_tails, normals_above
+from popdask.lanes.maths import exp, log, scaled_tail, tail_quantile
 from popdask.lanes.random import (
     fill_words,
     log_uniform,
     normal,
-    to_log_uniform,
     to_uniform,
     uniform,
 )
@@ -131,7 +130,7 @@ def _draw_latent(
     """
     words, bar, log_odds, tails, by_group, _, _ = scratch
     mean, last = by_group[0], latent.shape[1]
-    standard, below, beyond = tails[0], tails[1], tails[2]
+    standard, scaled, tail = tails[0], tails[1], tails[2]
     fill_words(rng, words, len(words))
     for i in range(len(latent)):
         height, rival = floats(0.0), fit[i, last]
@@ -141,15 +140,28 @@ def _draw_latent(
                 height = maximum(latent[i, other], height)
         bar[i], log_odds[i] = height, fit[i, c] - rival
         standard[i] = height - mean[group[i]]
-    log_normal_tails(standard, below, beyond)
+    # The far side is the one away from the mean. Its chance is scaled * exp(-standard^2 / 2), and
+    # the exponent is kept apart wherever it could underflow. Short loops run faster than one long.
     for i in range(len(latent)):
-        odds = exp(log_odds[i] + (beyond[i] - below[i]))
-        above = to_uniform(words[2 * i]) * (odds + 1.0) <= odds
-        log_odds[i] = where(above, 1.0, -1.0)
-        beyond[i] = where(above, beyond[i], below[i]) + to_log_uniform(words[2 * i + 1])
-    normals_above(beyond, standard)
+        scaled[i] = scaled_tail(absolute(standard[i]))
+        tail[i] = scaled[i] * exp(standard[i] * standard[i] * -0.5)
     for i in range(len(latent)):
-        value = fma(log_odds[i], standard[i], mean[group[i]])
+        exponent, side = standard[i] * standard[i] * -0.5, where(standard[i] > 0.0, 1.0, -1.0)
+        weight, near = scaled[i] * exp(fma(log_odds[i], side, exponent)), 1.0 - tail[i]
+        far = to_uniform(words[2 * i]) * (weight + near) <= weight
+        u = to_uniform(words[2 * i + 1])
+        # On the near side, the chances of lying behind the draw and ahead of it.
+        behind, ahead = u * near, fma(to_uniform(~words[2 * i + 1]), near, tail[i])
+        scaled[i] = where(far, u * scaled[i], minimum(behind, ahead))
+        tail[i] = where(far, exponent, 0.0)
+        standard[i], log_odds[i] = (
+            where(far | (ahead < behind), side, -side),
+            where(far, side, -side),
+        )
+    for i in range(len(latent)):
+        tail[i] += log(scaled[i])
+    for i in range(len(latent)):
+        value = fma(standard[i], tail_quantile(tail[i]), mean[group[i]])
         latent[i, c] = _on_side(value, bar[i], log_odds[i] > 0.0)
 
 

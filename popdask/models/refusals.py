@@ -43,6 +43,12 @@ def refuse_conflicts(genotypes: Genotypes, settings: RunSettings) -> None:
         "--shuffle-locations needs a LOCPRIOR model, such as --model admixture-locprior.": (
             settings.shuffle_locations and not locprior
         ),
+        "--r needs a LOCPRIOR model, such as --model admixture-locprior.": (
+            settings.r is not None and not locprior
+        ),
+        "Alpha is inferred, so --alpha would have no effect. Add --no-infer-alpha to hold it.": (
+            settings.infer_alpha and settings.alpha != RunSettings.alpha
+        ),
         "--local-ancestry needs --model linkage.": settings.local_ancestry and not linkage,
         "--lambda-per-cluster needs --frequencies independent: with correlated frequencies, lambda "
         "belongs to the ancestor.": settings.lambda_per_cluster and correlated,

@@ -49,6 +49,11 @@ def parse_covariates(value: Any) -> Any:
     return value
 
 
+def sweep_of_draw(draw: int, draws: int, sweeps: int) -> int:
+    """The kept sweep that gives a draw, counted from 1, when `draws` are spread over `sweeps`."""
+    return -(-draw * sweeps // draws)
+
+
 _what = partial(About, section="What to run")
 _chains = partial(About, section="Chains")
 _ancestry = partial(About, section="Prior on ancestry")
@@ -209,11 +214,6 @@ class RunSettings(Options):
             raise SettingError("--log10-rate-min must be below --log10-rate-max.")
         if self.lambda_per_cluster and not self.infer_lambda:
             raise SettingError("--lambda-per-cluster needs --infer-lambda.")
-
-    @property
-    def thinning(self) -> int:
-        """Kept sweeps from one stored draw to the next, rounded down."""
-        return self.sweeps // self.draws
 
     @property
     def formulas(self) -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from popdask.errors import SettingError, StoreError
 from popdask.lanes.arrays import WIDTH
-from popdask.settings.run import RunSettings
+from popdask.settings.run import RunSettings, sweep_of_draw
 from popdask.store.arrays import METADATA, read_group, write_group
 from popdask.store.files import Damaged, Writer, names_in
 
@@ -82,7 +82,7 @@ class Manifest:
 
     def sweeps_for(self, draws: int) -> int:
         """The fewest kept sweeps that give this many draws."""
-        return -(-draws * self.first_sweeps // self.first_draws)
+        return sweep_of_draw(draws, self.first_draws, self.first_sweeps)
 
     def length(self, plan: GroupPlan) -> int:
         """The sweeps of each of a group's packs, burn-in included."""

@@ -41,7 +41,7 @@ def fit(genotypes, reference, burnin=1000, sweeps=3000, **options):
     pack, draws = Pack(problem, k), []
     pack.advance(burnin)
     for _ in range(settings.draws):
-        pack.advance(settings.thinning)
+        pack.advance(settings.sweeps // settings.draws)
         draws.append(pack.draw())
     means = pack.means()
     for lane, q in enumerate(means["q_mean"].copy()):

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from pack_fits import best_chain
 from pedigrees import with_relatives
-from quick_fit import best_chain
 from scipy.stats import binom
 
 import popdask

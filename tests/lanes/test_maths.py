@@ -14,7 +14,7 @@ from popdask.lanes.vector import floats
 EPSILON = 2.0**-23
 NAMES = [
     "log", "log1p", "exp", "sin", "cos", "log_rising", "log_gamma_ratio", "log_gamma_peak",
-    "log_rising_ratio", "log_rising_ratio_after_one", "lower_tail", "upper_tail", "normal_above",
+    "log_rising_ratio", "log_rising_ratio_after_one", "scaled_tail", "tail_quantile",
 ]  # fmt: skip
 
 
@@ -28,9 +28,7 @@ def apply_all(x: Table, y: Table, z: Table, out: Table):
         out[7, j] = maths.log_gamma_peak(x[j])
         out[8, j] = maths.log_rising_ratio(x[j], y[j], z[j])
         out[9, j] = maths.log_rising_ratio_after_one(x[j], y[j], z[j])
-        out[13, j] = x[j]
-    maths.log_normal_tails(x, out[10], out[11])
-    maths.normals_above(out[13], out[12])
+        out[10, j], out[11, j] = maths.scaled_tail(x[j]), maths.tail_quantile(x[j])
 
 
 def evaluate(name, *arguments):
@@ -38,7 +36,7 @@ def evaluate(name, *arguments):
     tables = [table(len(arguments[0]) // WIDTH, fill=1) for _ in range(3)]
     for lanes, values in zip(tables, arguments, strict=False):
         lanes[...] = values.reshape(-1, WIDTH)
-    out = table(len(NAMES) + 1, len(tables[0]))
+    out = table(len(NAMES), len(tables[0]))
     apply_all(*tables, out)
     return [
         np.asarray(t, float).ravel() for t in (out[NAMES.index(name)], *tables[: len(arguments)])
@@ -63,9 +61,8 @@ def both_signs(low, high):
         ("exp", both_signs(1e-8, 80), np.exp, 3, 0),
         ("sin", both_signs(1e-9, 0.5), lambda t: np.sin(np.pi * t), 3, 0),
         ("cos", both_signs(1e-9, 0.5), lambda t: np.cos(np.pi * t), 0, 2),
-        ("lower_tail", both_signs(1e-6, 1e3), special.log_ndtr, 4, 4),
-        ("upper_tail", both_signs(1e-6, 1e3), lambda x: special.log_ndtr(-x), 4, 4),
-        ("normal_above", -spread(1e-10, 1e4), lambda p: -special.ndtri_exp(p), 8, 8),
+        ("scaled_tail", spread(1e-6, 1e3), lambda x: special.erfcx(x / 2**0.5) / 2, 8, 0),
+        ("tail_quantile", -spread(np.log(2), 1e8), lambda p: -special.ndtri_exp(p), 8, 8),
     ],
 )
 def test_functions_of_one_argument(name, x, exact, relative, absolute):

@@ -7,6 +7,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
+import pack_fits
 import pytest
 from reference import Tiny
 from scipy import special, stats
@@ -40,8 +41,7 @@ def example(individuals=30, loci=21, **options):
 
 
 def make(genotypes, k=3, role="fit", index=0, **options):
-    settings = RunSettings(**{"k": k, "seed": 5, "burnin": 20} | options)
-    (problem,) = build_problems(genotypes, settings).values()
+    problem = pack_fits.problem(genotypes, **{"k": k, "seed": 5, "burnin": 20} | options)
     return Pack(problem, k, role, index)
 
 

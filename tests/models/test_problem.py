@@ -33,6 +33,8 @@ def problems(columns=None, fields=None, **options):
         ({"covariates": "../a=1"}, "letters, digits"),
         ({"covariates": ["1", "admixture=1"], "model": "pops,pops-admixture"}, "stored as"),
         ({"covariates": "1", "pin": "population=9"}, "no population is 9"),
+        ({"alpha": 0.1}, "--no-infer-alpha"),
+        ({"r": 1}, "needs a LOCPRIOR model"),
         ({"model": "linkage"}, "map distances"),
         ({"infer_lambda": True, "lambda_per_cluster": True}, "--frequencies independent"),
         ({"reference_panel": True}, "--flag"),
