@@ -25,7 +25,8 @@ class Admixture(Ancestry):
     The copies' clusters Z are never stored: only their counts by allele and by individual are.
     """
 
-    _move_every = 4
+    _move_periods: tuple[tuple[float, int], ...] = (2_000, 4), (8_000, 2), (np.inf, 1)
+    """Sweeps between founder moves, by an individual's copies. The more, the slower Gibbs steps."""
 
     def __init__(
         self, chains: Chains, genotypes: Genotypes, frequencies: Frequencies, rows: np.ndarray
@@ -55,9 +56,9 @@ class Admixture(Ancestry):
                 dirichlet_step(rng, flat(out)[:, None], offsets),
             )
 
-        self._move = FounderMove(
-            chains, self.q, self._proposal, self._ratios, genotypes.calls[0].size
-        )
+        copies = genotypes.calls[0].size
+        self._move_every = next(period for most, period in self._move_periods if copies < most)
+        self._move = FounderMove(chains, self.q, self._proposal, self._ratios, copies)
         self._draw_q = draw_step(self.counts, self.q)
         self._propose = draw_step(self._move.founders, self._proposal)
         if self.guide:

@@ -57,7 +57,7 @@ class Chains:
 
     def due(self, period: int, phase: int = 0) -> bool:
         """Whether to run a periodic update on this sweep."""
-        return self.sweep % period == phase or self.eager
+        return self.sweep % period == phase % period or self.eager
 
     def keep(
         self, name: str, *shape: int, fill: ArrayLike = 0, dtype: DTypeLike = np.float32

@@ -31,7 +31,7 @@ def sweep_cycles(problem: Problem, k: int) -> float:
 def period(problem: Problem, k: int, terms: float) -> int:
     """Sweeps between runs of an update with this many terms, to keep it a small share of time."""
     share = (terms * RATIO_CYCLES + _PYTHON_CYCLES / 2) / sweep_cycles(problem, k)
-    # Even, so that it keeps clear of the Metropolis move on q, which takes odd sweeps.
+    # Even, so that it keeps clear of the founder move, which mostly takes odd sweeps.
     return min(2 * max(round(share / _UPDATE_SHARE / 2), 1), _LONGEST_PERIOD)
 
 

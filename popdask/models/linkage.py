@@ -43,7 +43,7 @@ class _Strands(NamedTuple):
 class Linkage(Admixture):
     """Admixture whose copies are assigned by forward filtering and backward sampling."""
 
-    _move_every = 16  # it costs two passes of the filter
+    _move_periods = ((np.inf, 16),)  # a move costs two passes of the filter
 
     def _bind_copies(self, genotypes: Genotypes, frequencies: Frequencies) -> None:
         chains, problem, p = self._chains, self._chains.problem, frequencies.p

@@ -54,7 +54,8 @@ def test_one_worker_and_two_give_the_same_store_from_a_script_without_a_guard(ru
     options = SHORT | {"k": "1-2", "replicates": 20}
     script = tmp_path / "script.py"
     script.write_text(
-        f"import popdask\nprint('once')\npopdask.run({str(data)!r}, workers=1, **{options})"
+        "import logging, popdask\nlogging.basicConfig()\nprint('once')\n"
+        f"popdask.run({str(data)!r}, workers=1, **{options})"
     )
     (tmp_path / "voles.zarr").write_text("taken")
     done = subprocess.run([sys.executable, script], cwd=tmp_path, capture_output=True, text=True)
