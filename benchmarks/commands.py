@@ -1,16 +1,18 @@
 """Seconds for every command and its Python form, on a small input, a usual one and three larger.
 
-    python benchmarks/commands.py
+    PYTHONPATH=tests python benchmarks/commands.py [commands formats]
 
 Chains are a few sweeps long, so that what is timed is everything but the sampling. The command's
 time includes its start-up. The Python form is timed in this process, with its imports done.
 """
 
+import tempfile
 import time
 from contextlib import chdir
 from pathlib import Path
 
 import pandas as pd
+from genotype_files import WRITERS
 from measure import popdask_cost, run_parts
 
 import popdask
@@ -21,6 +23,18 @@ SIZES = {
     "10x individuals": (3000, 100, 16),
     "10x loci": (300, 1000, 16),
     "10x chains": (300, 100, 160),
+}
+FORMATS = {
+    "STRUCTURE": "two rows",
+    "GENEPOP": "genepop",
+    "FSTAT": "fstat",
+    "GenAlEx, CSV": "genalex",
+    "GenAlEx, xlsx": "genalex workbook",
+    "table": "table",
+    "VCF": "vcf",
+    "PLINK, .bed": "plink",
+    "PLINK, .ped": "ped",
+    ".geno": "geno",
 }
 
 
@@ -53,7 +67,10 @@ def steps(chains):
             ["export", "a.zarr", "--to", "structure", "-o", "a"],
             lambda: opened().export("b", to="structure"),
         ),
-        "import": (["import", "a", "-o", "i.zarr"], lambda: popdask.import_results("a", "j.zarr")),
+        "import": (
+            ["import", "a", "-o", "i.zarr"],
+            lambda: popdask.import_results("a", "j.zarr", quiet=True),
+        ),
         "predict": (
             ["predict", "c.zarr", "-k", 3, "--at", "d.samples.csv", "-o", "a.csv"],
             lambda: popdask.predict("c.zarr", "d.samples.csv", "b.csv", k=3),
@@ -82,5 +99,23 @@ def commands():
     return f"command / Python\n{table.to_string()}"
 
 
+def reading_seconds(writer, individuals, loci):
+    write, simulate = WRITERS[writer]
+    path = write(Path(tempfile.mkdtemp(dir="."), "data"), simulate(1, individuals, loci))
+    start = time.perf_counter()
+    assert popdask.read(path).calls.shape == (individuals, loci, 2)
+    return time.perf_counter() - start
+
+
+def formats():
+    shapes = {"imports": (60, 10)} | {name: size[:2] for name, size in SIZES.items()}
+    table = {
+        size: {name: reading_seconds(writer, *shape) for name, writer in FORMATS.items()}
+        for size, shape in shapes.items()
+        if size != "10x chains"
+    }
+    return pd.DataFrame(table).drop(columns="imports").round(2).to_string()
+
+
 if __name__ == "__main__":
-    run_parts(commands)
+    run_parts(commands, formats)

@@ -97,49 +97,46 @@ def best_mode():
 
 
 def fastmixture():
-    """popdask doubles its length until the summary says that it has converged."""
+    """popdask's chains are extended until the summary says that they have converged.
+
+    Both times are CPU seconds on one core. fastmixture's is that of its whole command, and
+    popdask's that of a whole `run` of the final length.
+    """
     lines = []
     for admixture, model in ((0.0, "no-admixture"), (0.0, "admixture"), (0.3, "admixture")):
         truth = simulated(500, 5000, 2, 4, admixture=admixture)
-        variable = truth.genotypes.take_loci(np.diff(truth.genotypes.allele_offsets) == 2)
-        write_plink(variable, "snps.bed")
-        before = child_seconds()
-        command = (
-            peers.program("fastmixture"),
-            "--bfile",
-            "snps",
-            "--K",
-            "4",
-            "--threads",
-            "1",
-            "--out",
-            "f",
+        write_plink(
+            truth.genotypes.take_loci(np.diff(truth.genotypes.allele_offsets) == 2), "s.bed"
         )
-        subprocess.run(command, check=True, capture_output=True)
+        before, options = (
+            child_seconds(),
+            ["--bfile", "s", "--K", "4", "--threads", "1", "--out", "f"],
+        )
+        subprocess.run([peers.program("fastmixture"), *options], check=True, capture_output=True)
         theirs = child_seconds() - before, np.loadtxt(next(Path().glob("f.K4*.Q")))
-        for sweeps in 25 * 2 ** np.arange(7):
-            lengths = {
-                "k": 4,
-                "model": model,
-                "burnin": int(sweeps),
-                "sweeps": int(sweeps),
-                "draws": 50,
-            }
-            results = popdask.run(variable, "o.zarr", overwrite=True, quiet=True, seed=1, **lengths)
-            if converged := bool(results.summary()["converged"].all()):
-                break
-        start = time.process_time()
-        make_pack(variable, **lengths).advance(2 * sweeps)
-        ours = time.process_time() - start, results.q().to_numpy()
+
+        burnin, sweeps = 60, 50
+        same = {"k": 4, "model": model, "burnin": burnin, "seed": 1, "overwrite": True}
+        results = popdask.run("s.bed", "o.zarr", sweeps=sweeps, draws=25, quiet=True, **same)
+        while not results.summary()["converged"].all():
+            results = popdask.extend("o.zarr", sweeps=(sweeps := sweeps + 50), quiet=True)
+        before, lengths = (
+            child_seconds(),
+            ["--burnin", burnin, "--sweeps", sweeps, "--draws", sweeps // 2],
+        )
+        popdask_cost(
+            "run", "s.bed", "-k", 4, "--model", model, *lengths, "--seed", 1, "--workers", 1
+        )
+        ours = child_seconds() - before, results.q().to_numpy()
         figures = (
             f"{s:.1f} s, similarity {simulate.similarity(truth.q, q):.3f}"
             for s, q in (ours, theirs)
         )
         lines.append(
-            f"\n  alpha {admixture}, {model}, {sweeps} + {sweeps} sweeps, converged {converged}: "
+            f"alpha {admixture}, {model}, {burnin} + {sweeps} sweeps: "
             + "; fastmixture ".join(figures)
         )
-    return "".join(lines)
+    return "\n".join(lines)
 
 
 if __name__ == "__main__":

@@ -95,7 +95,7 @@ def _adapted(
     models = list(settings.model)
     if column and inside.samples[column].nunique() < 2:
         models = [model.removesuffix("-locprior") for model in models]
-        changes |= {"balanced": None, "shuffle_locations": False}
+        changes |= {"balanced": None, "shuffle_locations": False, "r": None}
         if settings.balanced or tuple(models) != settings.model:
             notes.append("Its members share one location, so the locations were not used.")
     distances = inside.map_distances

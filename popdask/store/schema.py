@@ -6,10 +6,9 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Variable:
     dims: tuple[str, ...]
+    """Alpha, F and lambda lack the last, `cluster`, when all clusters share one value."""
     description: str
     dtype: str = "float32"
-    shareable: bool = False
-    """Whether the last dimension, `cluster`, is absent when all clusters share one value."""
 
 
 _DRAW = ("chain", "draw")
@@ -20,7 +19,6 @@ VARIABLES = {
     "log_likelihood": Variable(_DRAW, "log Pr(X | P, Q), as STRUCTURE defines it", "float64"),
     "alpha": Variable(
         (*_DRAW, "cluster"), "the Dirichlet parameter of ancestry; global under LOCPRIOR",
-        shareable=True,
     ),
     "alpha_local": Variable((*_DRAW, "location", "cluster"), "LOCPRIOR: each location's alpha"),
     "r": Variable(_DRAW, "LOCPRIOR: near or below 1 when locations are informative"),
@@ -31,9 +29,9 @@ VARIABLES = {
         "coefficients of the standardised design; under pops the last cluster is the reference, "
         "with zeros",
     ),
-    "fst": Variable((*_DRAW, "cluster"), "F, the drift from the ancestor", shareable=True),
+    "fst": Variable((*_DRAW, "cluster"), "F, the drift from the ancestor"),
     "lambda": Variable(
-        (*_DRAW, "cluster"), "the Dirichlet parameter of allele frequencies", shareable=True
+        (*_DRAW, "cluster"), "the Dirichlet parameter of allele frequencies"
     ),
     "recombination_rate": Variable(_DRAW, "linkage: ancestry changes per unit of map distance"),
     "q_mean": Variable(("chain", "sample", "cluster"), "mean of q over all kept sweeps"),

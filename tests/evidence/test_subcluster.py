@@ -90,7 +90,7 @@ def test_bad_requests_leave_nothing_behind(parent, tmp_path, options, message):
 def test_settings_give_way_to_what_a_cluster_can_support(genotypes):
     settings = RunSettings(
         k="1-12", model="admixture-locprior,pops", covariates={"all": "population + height"},
-        pin="population=east", balanced=5, shuffle_locations=True, seed=1,
+        pin="population=east", balanced=5, shuffle_locations=True, r=2, seed=1,
     )  # fmt: skip
     coast = np.isin(np.arange(47), range(30, 46))
     inside = cut_out(1, genotypes, coast, settings, 10)
