@@ -35,10 +35,13 @@ def by_structure(genotypes, true_q, model, ks, burnin, sweeps, seed, folder):
         )
         for k in ks
     }
+    penalised = {
+        k: run.result.likelihood[0] - run.result.likelihood[1] / 2 for k, run in runs.items()
+    }
     return {
         "model": model,
         "similarity": simulate.similarity(true_q, runs[true_q.shape[1]].q),
-        "k": max(ks, key=lambda k: runs[k].value("Estimated Ln Prob of Data")),
+        "k": max(ks, key=penalised.get),
     }
 
 
