@@ -133,10 +133,10 @@ def test_known_origins(generations, copies, tmp_path):
     many = replace(many, samples=many.samples.set_axis(numbers.astype(str)))
     genotypes = with_columns(many, flag=numbers % 6 != 5)
     prior = {"USEPOPINFO": 1, "MIGRPRIOR": 0.05, "GENSBACK": generations}
-    theirs = peers.structure(genotypes, tmp_path, 2, 1000, 8000, **prior)
-    ours = fit(
-        genotypes, theirs.q, use_pop_info=True, migration_prior=0.05, generations_back=generations
-    )
+    # With few individuals a pedigree in doubt has a Monte Carlo error of 0.013 in 8,000 sweeps.
+    theirs = peers.structure(genotypes, tmp_path, 2, 1000, 64_000 // copies, **prior)
+    options = {"use_pop_info": True, "migration_prior": 0.05, "generations_back": generations}
+    ours = fit(genotypes, theirs.q, sweeps=24_000 // copies, **options)
     assert_same_ancestry(ours, theirs)
     rows = list(theirs.result.pedigrees)
     resident, migrant = map(np.array, zip(*theirs.result.pedigrees.values(), strict=True))
