@@ -1,25 +1,31 @@
 """PLINK 1: .bed, .bim and .fam, or the text pair .ped and .map. Any one file names the set."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from popdask.data.cells import Cells, Row
+from popdask.data.cells import Cells, Row, clean
 from popdask.data.encoding import from_counts, sample_table
-from popdask.data.genotypes import Genotypes
+from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.limits import check_size
 from popdask.data.readers.alleles import to_genotypes
 from popdask.data.readers.positions import BASES_IN_A_MEGABASE, with_map
 from popdask.data.text import TextFile
+from popdask.data.words import Kind, kind_of
 from popdask.errors import InputError
 from popdask.settings.reading import ReadOptions
 
 SUFFIXES = (".bed", ".bim", ".fam", ".ped", ".map")
 _MAGIC = b"\x6c\x1b\x01"
 _PEDIGREE = 6
+# Bases, Illumina's A and B, and the ways to write an insertion or a deletion.
+_LETTERS = re.compile(r"[ACGT]+|[BDI]|<\w+>", re.IGNORECASE)
 
 
 def member(path: Path) -> Path | None:
@@ -55,35 +61,52 @@ def read(path: Path, options: ReadOptions) -> Genotypes:
         genotypes = _read_bed(found[0], _table(found[2], (_PEDIGREE,)), loci, source)
     else:
         genotypes = _read_ped(TextFile(found[0]), loci, options, source)
-    centimorgans = _numbers(found[1], loci[2]) if len(loci) > 3 else np.zeros(1)
+    centimorgans = _positions(found[1], loci[2]) if len(loci) > 3 else np.zeros(1)
     if centimorgans.any():
         return with_map(genotypes, np.array(loci[0]), centimorgans, "cM")
-    bases = _numbers(found[1], loci[min(3, len(loci) - 1)])
+    bases = _positions(found[1], loci[min(3, len(loci) - 1)])
     return with_map(genotypes, np.array(loci[0]), bases / BASES_IN_A_MEGABASE, "Mb")
 
 
+def _lines(file: TextFile) -> Iterator[tuple[int, str]]:
+    """Without the comment that Stacks writes first, or the quotation marks that R adds."""
+    lines = ((n, line.replace('"', "")) for n, line in file.lines() if not line.startswith("#"))
+    if (first := next(lines, None)) is None:
+        raise file.error(None, "the file is empty. Check the path, or save the file again.")
+    yield first
+    yield from lines
+
+
 def _table(path: Path, widths: tuple[int, ...]) -> list[list[str]]:
-    """The columns of a small file of words."""
+    """The columns of a small file of words. The first line chooses among the `widths`."""
     file = TextFile(path)
-    width = len(file.head[0].split())
-    width = width if width in widths else widths[0]
     words: list[str] = []
-    for number, line in file.lines():
-        if len(cells := line.split()) != width:
+    width = widths[0]
+    for number, line in _lines(file):
+        cells = clean(line).split()
+        if not words and len(cells) in widths:
+            width = len(cells)
+        if len(cells) != width:
             raise file.error(
                 number,
-                f"there are {len(cells)} values, but PLINK needs {width}. Mend the line; a name "
-                "may hold no space.",
+                f"there are {len(cells)} values, but PLINK needs {width}, with spaces or tabs "
+                "between them. Mend the line; a name may hold no space.",
             )
         words += cells
     return [words[column::width] for column in range(width)]
 
 
-def _numbers(path: Path, cells: list[str]) -> np.ndarray:
-    try:
-        return np.array(cells, float)
-    except ValueError as error:
-        raise InputError.at(path, None, f"a position is not a number ({error}). Mend it.") from None
+def _positions(path: Path, cells: list[str]) -> np.ndarray:
+    values = np.asarray(pd.to_numeric(cells, errors="coerce"), float)
+    if len(bad := np.flatnonzero(~np.isfinite(values))):
+        line, _ = next(islice(_lines(TextFile(path)), bad[0], None))
+        raise InputError.at(
+            path,
+            line,
+            f"the position {cells[bad[0]][:40]!r} is not a number. Write it as 1234.5, or as 0 if "
+            "it is unknown.",
+        )
+    return values
 
 
 def _names(loci: list[list[str]]) -> list[str]:
@@ -142,7 +165,7 @@ def _read_ped(
     file: TextFile, loci: list[list[str]], options: ReadOptions, source: dict[str, Any]
 ) -> Genotypes:
     width = _PEDIGREE + 2 * len(loci[0])
-    rows = [Row.split(n, line, None) for n, line in file.lines() if not line.startswith("#")]
+    rows = [Row.split(n, line, None) for n, line in _lines(file)]
     for row in rows:
         if len(row) != width:
             raise file.error(
@@ -150,9 +173,29 @@ def _read_ped(
                 f"there are {len(row)} values, but the .map's {len(loci[0])} loci need {width}. "
                 "Use two files that were written together.",
             )
-    if not rows:
-        raise file.error(None, "there are no individuals. Write the file again.")
     cells = Cells.gather(file.path, rows, np.arange(_PEDIGREE, width))
     cells = replace(cells, codes=cells.codes.reshape(len(rows), -1, 2))
+    names = _names(loci)
+    cells.refuse(
+        [
+            not (kind_of(w) <= Kind.WHOLE or _LETTERS.fullmatch(w) or w in options.missing)
+            for w in cells.words
+        ],
+        lambda word, j: (
+            f"{word!r}, at locus {names[j]}, is not an allele. Write A, C, G, T or a whole number, "
+            "or 0 if it is missing; --missing can name another code for that."
+        ),
+    )
     samples = _samples([row[0] for row in rows], [row[1] for row in rows])
-    return to_genotypes(cells, samples, _names(loci), options, source, zero_missing=True)
+    genotypes = to_genotypes(cells, samples, names, options, source, not options.missing)
+    # PLINK allows no half-missing call, so one shows that an allele was taken for a missing code.
+    for row, calls in zip(rows, genotypes.calls, strict=True):
+        if len(halves := np.flatnonzero((calls[:, 0] == MISSING) != (calls[:, 1] == MISSING))):
+            at = _PEDIGREE + 2 * halves[0]
+            raise file.error(
+                row.line,
+                f"'{row[at]} {row[at + 1]}', at locus {names[halves[0]]}, is half missing, which "
+                "PLINK does not allow. If 0 is an allele, name the missing code with --missing. "
+                "Otherwise write both alleles, with D for a deletion, or neither.",
+            )
+    return genotypes
