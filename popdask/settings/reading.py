@@ -89,7 +89,8 @@ class ReadOptions(Options):
     format: Annotated[str | None, _layout(f"{', '.join(FORMATS)}.", choices=FORMATS)] = None
     missing: Annotated[
         tuple[str, ...],
-        _layout("The codes for a missing allele. With this, 0 is an allele unless it is listed.",
+        _layout("The codes for a missing allele or genotype. With this, 0 is an allele unless it "
+                "is listed, or the file packs genotypes as GENEPOP does.",
                 parse=parse_names, repeatable=True, metavar="CODE[,CODE]"),
     ] = ()  # fmt: skip
     ploidy: Annotated[int | None, _layout("Copies of each locus.", low=1, high=32)] = None

@@ -12,7 +12,6 @@ import pandas as pd
 from popdask.data.cells import Cells, translate
 from popdask.data.encoding import from_codes, from_counts, index_type, sort_key
 from popdask.data.genotypes import MISSING, Genotypes
-from popdask.data.limits import MAX_PLOIDY
 from popdask.data.missing import find_missing
 from popdask.data.words import Kind, alleles_in, kind_of, number, spelled
 from popdask.errors import InputError
@@ -87,17 +86,20 @@ def to_genotypes(
     return from_codes(translate(cells.codes, table), np.array(seen), samples, names, source)
 
 
-def unpack(cells: Cells, digits: np.ndarray | int, ploidy: np.ndarray | int) -> Cells:
+def unpack(
+    cells: Cells, digits: np.ndarray | int, ploidy: np.ndarray | int, missing: Collection[str]
+) -> Cells:
     """Cut cells such as 144146 into alleles. `digits` and `ploidy` may differ by locus.
 
-    A spreadsheet drops the zeros in front, so a short cell is padded with them again.
+    A spreadsheet drops the zeros in front, so a short cell is padded with them again. A cell that
+    is one of the `missing` codes, such as 999999, stays whole.
     """
     loci = cells.codes.shape[1]
     forms = np.stack([np.broadcast_to(digits, loci), np.broadcast_to(ploidy, loci)], axis=1)
     distinct, form = np.unique(forms, axis=0, return_inverse=True)
     parts = [
         [word.zfill(size * copies)[at * size :][:size] for at in range(copies)]
-        if word.isdecimal()
+        if word.isdecimal() and word not in missing
         else [word] * copies
         for size, copies in distinct.tolist()
         for word in cells.words
@@ -106,11 +108,10 @@ def unpack(cells: Cells, digits: np.ndarray | int, ploidy: np.ndarray | int) -> 
     return replace(cells, codes=cells.codes + offsets).expand(parts)
 
 
-def widths(cells: Cells) -> np.ndarray:
-    """(locus,): the most digits in a cell that is not missing."""
-    return cells.lookup(lambda w: min(len(w), 99) * (w.isdecimal() and number(w) > 0), np.int8).max(
-        0
-    )
+def widths(cells: Cells, missing: Collection[str]) -> np.ndarray:
+    """(sample, locus): the digits in each cell, or 0 if it is missing."""
+    typed = {w for w in cells.words if w.isdecimal() and number(w) > 0 and w not in missing}
+    return cells.lookup(lambda word: len(word) * (word in typed), np.int8)
 
 
 def lost_their_zeros(words: Collection[str]) -> bool:
@@ -137,10 +138,11 @@ def one_value_each(
         source = source | {"layout": f"{source['layout']}, {packing[0]} digits for each allele"}
         limit = packing[0] * packing[1]
         cells.refuse(
-            [word.isdecimal() and len(word) > limit for word in cells.words],
+            [w.isdecimal() and len(w) > limit and w not in options.missing for w in cells.words],
             lambda word, j: f"{word}, at locus {names[j]}, has over {limit} digits. Mend it.",
         )
-        return to_genotypes(unpack(cells, *packing), samples, names, options, source, True)
+        cells = unpack(cells, *packing, options.missing)
+        return to_genotypes(cells, samples, names, options, source, True)
     cells = replace(cells, codes=cells.codes[..., None])
     return to_genotypes(cells, samples, names, options, source, alleles=alleles)
 
@@ -172,7 +174,7 @@ def _counts(
     options: ReadOptions,
     source: dict[str, Any],
 ) -> Genotypes:
-    ploidy = min(options.ploidy or 2, MAX_PLOIDY)
+    ploidy = options.ploidy or 2
     codes = {spelled(code) for code in options.missing} or ({"9"} if ploidy < 9 else set())
     gaps = {w for w in cells.words if not number(w) >= 0 or spelled(w) in codes}
     cells.refuse(

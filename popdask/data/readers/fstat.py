@@ -68,9 +68,10 @@ def read(file: TextFile, options: ReadOptions) -> Genotypes:
             "for each allele. Mend it, or the last number of the first line."
         ),
     )
-    ploidy = 2 if widths(cells).max() > digits else 1
+    ploidy = 2 if widths(cells, options.missing).max() > digits else 1
     ids = [row[loci + 1] for row in rows] if has_ids else None
     samples = sample_table(len(rows), ids, {"population": [row[0] for row in rows]})
     layout = f"{digits} digit{'s' * (digits > 1)} for each allele"
     source = {"format": "fstat", "layout": layout, "has_ids": has_ids}
-    return to_genotypes(unpack(cells, digits, ploidy), samples, names, options, source, True)
+    cells = unpack(cells, digits, ploidy, options.missing)
+    return to_genotypes(cells, samples, names, options, source, True)

@@ -77,7 +77,8 @@ def read(file: TextFile, options: ReadOptions) -> Genotypes:
     )
     layout = f"{' or '.join(map(str, np.unique(digits)))} digits for each allele"
     source = {"format": "genepop", "layout": layout, "has_ids": any(p.label for p in people)}
-    return to_genotypes(unpack(cells, digits, ploidy), samples, names, options, source, True)
+    cells = unpack(cells, digits, ploidy, options.missing)
+    return to_genotypes(cells, samples, names, options, source, True)
 
 
 def _locus_names(above: list[tuple[int, str]], first: Row) -> list[str]:
@@ -132,11 +133,11 @@ def _individuals(
             titles.append(clean(pop[1] or ""))
             continue
         label, row = _split_individual(number, line)
-        while len(row) < loci:  # a long row may go on over several lines
-            _, more = next(lines, (0, ","))
-            if not re.fullmatch(r"[\d\s]+", more):
-                break
-            row = Row.of(number, row.cells() + more.split())
+        if len(row) < loci:  # a long row may go on over several lines
+            cells = row.cells()
+            while len(cells) < loci and re.fullmatch(r"[\d\s]+", more := next(lines, (0, ""))[1]):
+                cells += more.split()
+            row = Row.of(number, cells)
         if len(row) != loci:
             raise file.error(
                 number,
@@ -149,8 +150,9 @@ def _individuals(
 
 def _coding(file: TextFile, cells: Cells, options: ReadOptions) -> tuple[np.ndarray, np.ndarray]:
     """Each locus's digits an allele, and its ploidy. A haploid locus has one allele's digits."""
-    longest = widths(cells).astype(int)
-    typed = {word for word in cells.words if word.isdecimal() and int(word)}
+    sizes = widths(cells, options.missing)
+    longest = sizes.max(axis=0).astype(int)
+    typed = {word for word in cells.words if word.isdecimal() and int(word)} - {*options.missing}
     if (
         options.ploidy is None
         and not options.haploid
@@ -171,7 +173,6 @@ def _coding(file: TextFile, cells: Cells, options: ReadOptions) -> tuple[np.ndar
     longest[longest == 0] = longest.max()
     ploidy = np.where(longest >= 4, 2, 1)
     digits = np.maximum(-(-longest // ploidy), 1)
-    sizes = cells.lookup(lambda word: len(word) * (word in typed), np.int8)
     odd = (sizes > 0) & (sizes <= 4) & (longest >= 5) & (sizes != 3)
     if odd.any():
         row, locus = np.argwhere(odd)[0]
