@@ -41,9 +41,9 @@ class Layout:
     def describe(self) -> str:
         rows = "one row" if self.rows_each == 1 else f"{self.rows_each} rows"
         columns = "one column" if self.columns_each == 1 else f"{self.columns_each} columns"
-        leading = ["ID"] * (self.labels is not None) + list(self.others)
+        others = ["ID"] * (self.labels is not None) + list(self.others)
         return (
-            f"columns before the loci: {some(leading, 12) or 'none'}; {rows} for each individual; "
+            f"other columns: {some(others, 12) or 'none'}; {rows} for each individual; "
             f"{columns} for each locus"
         )
 

@@ -105,9 +105,6 @@ def read(grid: Grid, options: ReadOptions) -> Genotypes:
         options = replace(options, missing=("0", "-1"))
     zero_missing = None if options.missing else not binary
     genotypes = read_columns(parts, found, options, {"format": "genalex"}, zero_missing)
-    genotypes.source["layout"] = genotypes.source["layout"].replace(
-        "columns before the loci", "other columns"
-    )
     _fill_populations(genotypes, counts, rest[0] if has_title else None)
     return genotypes
 
@@ -155,8 +152,18 @@ def _columns_each(parts: Parts, header: Row, counts: Row, loci: int, options: Re
 
 
 def _fill_populations(genotypes: Genotypes, counts: Row, title: Row | None) -> None:
-    """GenAlEx itself goes by the sizes in the first row, so the column may be left blank."""
+    """GenAlEx itself goes by the sizes in the first row, so the column may be left blank.
+
+    Sizes that cut across the names that are written are out of date, and fill nothing.
+    """
     samples, sizes = genotypes.samples, _sizes(counts)
-    if (samples["population"] == "").any() and sum(sizes) == len(samples):
-        names = [(title[3 + j] if title else "") or str(j + 1) for j in range(len(sizes))]
-        samples["population"] = np.repeat(names, sizes).tolist()
+    written = samples["population"].tolist()
+    if all(written) or sum(sizes) != len(written):
+        return
+    blocks = np.repeat(np.arange(len(sizes)), sizes).tolist()
+    pairs = {(block, name) for block, name in zip(blocks, written, strict=True) if name}
+    names = dict(pairs)
+    if len(pairs) == len(names) == len(set(names.values())):
+        samples["population"] = [
+            names.get(j) or (title[3 + j] if title else "") or str(j + 1) for j in blocks
+        ]

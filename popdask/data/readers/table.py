@@ -102,9 +102,6 @@ def read(parts: Parts, options: ReadOptions) -> Genotypes:
         columns_each=beside,
     )
     genotypes = read_columns(parts, found, options, {"format": "table"})
-    genotypes.source["layout"] = genotypes.source["layout"].replace(
-        "columns before the loci", "other columns"
-    )
     if (
         genotypes.ploidy == 2
         and lists_alleles_once(genotypes)
