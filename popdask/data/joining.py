@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -214,9 +215,8 @@ def _loose(name: str) -> str:
 
 def _rows(link: _Link, table: pd.DataFrame, grid: Grid, needed: np.ndarray) -> np.ndarray:
     """Each individual's row of the table, or -1."""
-    pairs = [
-        (n, rows) for n, rows, need in zip(link.wanted, link.found, needed, strict=True) if need
-    ]
+    # By name, so that a site's rows are compared once and not for each of its individuals.
+    pairs = dict(compress(zip(link.wanted, link.found, strict=True), needed)).items()
     what = link.own or "ID"
     repeated = {
         name: f"{name} ({some(table.index[rows], 3)})"
@@ -229,7 +229,7 @@ def _rows(link: _Link, table: pd.DataFrame, grid: Grid, needed: np.ndarray) -> n
             f"{link.column} repeats, with different values: {some(repeated.values())}. Keep one "
             f"row for each {what}.",
         )
-    if absent := list(dict.fromkeys(name for name, rows in pairs if not rows)):
+    if absent := [name for name, rows in pairs if not rows]:
         spare = _unused(table[link.column].tolist(), link)
         hint = f" Rows that match nothing: {some(spare)}." if spare else ""
         raise grid.error(
@@ -241,7 +241,9 @@ def _rows(link: _Link, table: pd.DataFrame, grid: Grid, needed: np.ndarray) -> n
 
 
 def _unused(keys: Sequence[str], link: _Link) -> list[str]:
-    used = {row for rows in link.found for row in rows}
+    used = {
+        row for rows in dict(zip(link.wanted, link.found, strict=True)).values() for row in rows
+    }
     return [key for row, key in enumerate(keys) if key and row not in used]
 
 

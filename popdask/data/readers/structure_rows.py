@@ -234,11 +234,12 @@ def unwrap(grid: Grid, options: ReadOptions, leading: int | None) -> Grid:
         return grid
     lines, rows = iter(grid.rows), []
     for size in [loci] * stated.count(True) + each * individuals:
-        pieces: list[Row] = []
-        while sum(piece.count for piece in pieces) < size and (piece := next(lines, None)):
-            pieces.append(piece)
-        cells = [cell for piece in pieces for cell in piece.values()]
+        cells: list[str] = []
+        while len(cells) < size and (piece := next(lines, None)):
+            if not cells:
+                line = piece.line
+            cells += piece.values()
         if len(cells) != size:
             return grid
-        rows.append(Row.of(pieces[0].line, cells))
+        rows.append(Row.of(line, cells))
     return grid if next(lines, None) else replace(grid, rows=rows)
