@@ -126,6 +126,11 @@ def _question(genotypes: Genotypes) -> str | None:
             "No genotype repeats an allele, so the file seems to list alleles without their "
             f"dosage. Give --unknown-dosage, or --ploidy {genotypes.ploidy} to take it as it is."
         )
+    if genotypes.ploidy == 2 and lists_alleles_once(genotypes) and has_heterozygote(genotypes):
+        return (
+            "There is no homozygote, but many genotypes have one allele missing. If those are the "
+            "homozygotes, write their allele twice; if not, give --ploidy 2."
+        )
     return None
 
 

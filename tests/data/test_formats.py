@@ -2,12 +2,22 @@
 
 import gzip
 import json
+import re
 
 import numpy as np
 import pandas as pd
 import pytest
 import xarray as xr
-from genotype_files import WRITERS, alleles_of, as_sets, microsatellites, snps, write_vcf
+from genotype_files import (
+    WRITERS,
+    alleles_of,
+    as_sets,
+    genalex_rows,
+    microsatellites,
+    save,
+    snps,
+    write_vcf,
+)
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -152,3 +162,101 @@ def test_limits(tmp_path):
     (tmp_path / "a.dat").write_text("1 900000000 4 1\nL1\nL2\n")
     with pytest.raises(InputError, match="900,000,000 loci"):
         popdask.read(tmp_path / "a.dat")
+
+
+PED = "A a1 0 0 1 -9 A A G T\nA a2 0 0 1 -9 A C 0 0\nRío b1 0 0 2 -9 C C T T\n"
+MAP = "1 s1 0 1000\n1 s2 0 3000\n"
+
+
+def read_ped(folder, ped=PED, loci=MAP, **options):
+    (folder / "a.ped").write_text(ped, "utf-8")
+    (folder / "a.map").write_text(loci, "utf-8")
+    return popdask.read(folder / "a.ped", **options)
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda text: "# Stacks v2.66; PLINK v1.07; May 01, 2024\n" + text,
+        lambda text: re.sub(r"(\S+)", r'"\1"', text),
+        lambda text: text.replace("í", "i\u0301"),
+    ],
+    ids=["Stacks", "quoted by R", "decomposed accent"],
+)
+def test_plink_as_other_programs_write_it(tmp_path, saved):
+    genotypes = read_ped(tmp_path, saved(PED), saved(MAP))
+    assert alleles_of(genotypes)[:, 1].tolist() == [["G", "T"], ["", ""], ["T", "T"]]
+    assert genotypes.map_distances == pytest.approx([-1, 0.002])
+    path = WRITERS["plink"][0](tmp_path / "data", snps(2, 3, 5))
+    fam = "".join(" ".join(line.split()[:6]) + "\n" for line in PED.splitlines())
+    path.with_suffix(".fam").write_text(saved(fam), "utf-8")
+    for table in (genotypes.samples, popdask.read(path).samples):
+        assert table["population"].to_dict() == {"a1": "A", "a2": "A", "b1": "Río"}
+
+
+@pytest.mark.parametrize(
+    ("ped", "loci", "message"),
+    [
+        (PED.replace("0 0\n", "X X\n"), MAP, "a.ped, line 2: 'X', at locus s2, is not an allele"),
+        (PED.replace("G", "-"), MAP, "a.ped, line 1: '- T', at locus s2, is half missing"),
+        (PED, "# a\n1 s1 0 1\n1 s2 NaN 2\n", "a.map, line 3: the position 'NaN'"),
+        (PED, "1 s1 0 1\n1 s2 0,5 2\n", "a.map, line 2: the position '0,5'"),
+        (PED, "# a\n", "a.map: the file is empty"),
+    ],
+)
+def test_plink_slips_are_named(tmp_path, ped, loci, message):
+    with pytest.raises(InputError, match=message):
+        read_ped(tmp_path, ped, loci)
+
+
+def test_ped_with_0_as_an_allele(tmp_path):
+    ped = "A a1 0 0 1 -9 0 0 0 1\nA a2 0 0 1 -9 1 1 9 9\n"
+    with pytest.raises(InputError, match="--missing"):
+        read_ped(tmp_path, ped)
+    found = alleles_of(read_ped(tmp_path, ped, missing="9")).tolist()
+    assert found == [[["0", "0"], ["0", "1"]], [["1", "1"], ["", ""]]]
+
+
+@pytest.mark.parametrize("form", ["genepop", "fstat", "packed"])
+@pytest.mark.parametrize("code", ["999999", "9999", "-9"])
+def test_missing_code_for_a_whole_genotype(tmp_path, form, code):
+    values = microsatellites(1, 12, 4, missing=0.2)
+    path = WRITERS[form][0](tmp_path / "data", values)
+    path.write_text(path.read_text().replace("000000", code))
+    assert as_sets(alleles_of(popdask.read(path, missing=code))) == as_sets(values)
+
+
+def test_genepop_rows_over_several_lines(tmp_path):
+    (tmp_path / "a.gen").write_text("T\nL1,L2,L3\nPop\na, 0101\n0102\n0303\nb, 0202 0101\n0304\n")
+    assert alleles_of(popdask.read(tmp_path / "a.gen"))[:, 2].tolist() == [["3", "3"], ["3", "4"]]
+
+
+def test_genalex_sizes_fill_blanks_but_move_nobody(tmp_path):
+    rows = genalex_rows(microsatellites(1, 12, 4))
+    rows[4][1] = ""
+
+    def populations():
+        return popdask.read(save(tmp_path / "a.csv", rows, ",")).samples["population"].tolist()
+
+    assert populations() == ["P1"] * 4 + ["P2"] * 4 + ["P3"] * 4
+    rows[0][3:] = 3, 5, 4
+    assert populations() == ["P1", "", "P1", "P1"] + ["P2"] * 4 + ["P3"] * 4
+
+
+@pytest.mark.parametrize(
+    ("call", "warns"), [("0/0:0,0:0:0", True), ("./.:0,0:0:0", False), ("0/0:7,0:7:0", False)]
+)
+def test_vcf_homozygote_without_reads(tmp_path, call, warns):
+    header = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", "a", "b"]
+    site = [1, 5, ".", "A", "G", ".", ".", ".", "GT:AD:DP:GQ", "0/1:4,4:8:99", call]
+    warnings = popdask.check(save(tmp_path / "a.vcf", [header, site]))["warnings"]
+    assert any("Line 2 has a genotype 0/0 with no reads" in text for text in warnings) == warns
+
+
+@pytest.mark.parametrize("form", ["one row", "spreadsheet", "table", "genalex", "genepop"])
+def test_homozygotes_written_once_are_asked_about(tmp_path, form):
+    values = microsatellites(1, 18, 6)
+    values[values[..., 0] == values[..., 1], 1] = -9
+    path = WRITERS[form][0](tmp_path / "data", values)
+    assert "write their allele twice" in popdask.check(path)["questions"][0]
+    assert not popdask.check(path, ploidy=2)["questions"]

@@ -18,6 +18,7 @@ _FIXED = 9
 _BLOCK_LETTERS = 1 << 20
 _CALL = re.compile(r"[/|]?([0-9]{1,4}|\.)([/|]([0-9]{1,4}|\.))*")
 _LONGEST_NAME = 24
+_SITES_SEARCHED = 1000
 
 
 @dataclass
@@ -32,6 +33,8 @@ class _Sites:
     ranks: list[int] = field(default_factory=list)
     """Where each allele, in the file's order, stands among its locus's sorted alleles."""
     failed: int = 0
+    unread_line: int | None = None
+    """The first line with a genotype that was called from no reads."""
     phase_sets: bool = False
     phasing: set[bool] = field(default_factory=set)
     """Whether the heterozygotes seen so far were phased."""
@@ -65,12 +68,17 @@ def read(file: TextFile, options: ReadOptions) -> Genotypes:
     # Phase that holds only within sets of nearby SNPs does not make whole haplotypes.
     phased = sites.phasing == {True} and not sites.phase_sets
     failed = f"{sites.failed:,} sites did not pass the VCF's own FILTER, and are read all the same."
+    unread = (
+        f"Line {sites.unread_line} has a genotype 0/0 with no reads (DP is 0), as some versions of "
+        "GATK write a missing one. Such calls are counted as homozygotes. To make them missing: "
+        "bcftools +setGT FILE -- -t q -n . -i 'FMT/DP=0'"
+    )
     source = {
         "file": str(file.path),
         "format": "vcf",
         "layout": "phased" if phased else "unphased",
         "missing_codes": ["."],
-        "warnings": [failed] * bool(sites.failed),
+        "warnings": [failed] * bool(sites.failed) + [unread] * bool(sites.unread_line),
     }
     samples = sample_table(len(ids), ids)
     genotypes = from_codes(
@@ -113,6 +121,11 @@ def _blocks(
         if keys[0] != "GT":
             at = keys.index("GT") if "GT" in keys else len(keys)
             calls = "\t".join([*cell.split(":")[at:], "."][0] for cell in calls.split("\t"))
+        elif "DP" in keys and not sites.unread_line and len(sites.names) <= _SITES_SEARCHED:
+            # A caller that does this does it throughout, so the first sites are enough.
+            between = ":[^:\t]*" * (keys.index("DP") - 1)
+            if re.search(f"\t0([/|]0)*{between}:0[:\t]", f"\t{calls}\t"):
+                sites.unread_line = number
         numbers.append(number)
         fields.append(calls)
         letters += len(calls)
