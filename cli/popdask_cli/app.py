@@ -8,10 +8,28 @@ import typer
 
 import popdask
 from popdask.errors import PopdaskError
-from popdask_cli import checking, importing, predicting, results, running, simulating, subclustering
+from popdask_cli import (
+    checking,
+    importing,
+    ordination,
+    predicting,
+    results,
+    running,
+    simulating,
+    subclustering,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for module in (checking, running, subclustering, results, predicting, importing, simulating):
+for module in (
+    checking,
+    running,
+    subclustering,
+    results,
+    predicting,
+    importing,
+    simulating,
+    ordination,
+):
     app.add_typer(module.commands)
 
 

@@ -10,6 +10,7 @@ import typer
 from popdask.settings.fields import Options, Setting, declared
 
 Command = Callable[..., None]
+Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
 _METAVARS = {bool: " ", int: "N", float: "X", str: "TEXT"}
 
 

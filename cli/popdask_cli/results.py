@@ -8,7 +8,7 @@ import typer
 
 import popdask
 from popdask.settings.results import PLOT_KINDS, ExportOptions, PlotOptions
-from popdask_cli.options import with_options
+from popdask_cli.options import Overwrite, with_options
 
 if TYPE_CHECKING:
     from rich.console import Console
@@ -18,7 +18,6 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 StorePath = Annotated[Path, typer.Argument(metavar="STORE", help="The folder that a run wrote.")]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace files that exist.")]
 _MARKS = {"good": ("ok", "green"), "note": ("-", "dim"), "warning": ("!", "bold yellow")}
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from popdask.data import samples
 from popdask.data.design import Design
 from popdask.data.files import check_new, write_csv
-from popdask.data.tables import tidy
+from popdask.data.tables import read_table, tidy
 from popdask.errors import InputError, PopdaskError, SettingError, some
 from popdask.output.selection import chosen_covariate_fit
 from popdask.reducers import prediction
@@ -111,7 +111,7 @@ def prediction_table(
 
 def _read(at: Places, design: Design) -> pd.DataFrame:
     if isinstance(at, str | PathLike):
-        table = samples.read_table(at)
+        table = read_table(at)
         if table.shape[1] == 1 and not all(samples.has_column(table, c) for c in design.columns):
             # A lone column is read as a list of IDs with no header.
             table = tidy(table[1:].set_axis([table.iloc[0, 0]], axis=1), None)

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from popdask.data import headings
-from popdask.data.tables import read_table
 from popdask.errors import InputError, SettingError, some, suggest
 
 __all__ = [
@@ -18,7 +17,6 @@ __all__ = [
     "labels",
     "location_column",
     "numbers",
-    "read_table",
 ]
 
 _STAND_INS = (-999, -9999, -99999)

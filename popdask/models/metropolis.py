@@ -49,8 +49,8 @@ def accept(rng: Table, log_ratio: Vector) -> Vector:
 def jump(rng: Table) -> Vector:
     """A step of either sign and of about unit length, uniform between `SHORTEST` and `LONGEST`.
 
-    Unlike a normal step it wastes no proposals near 0, which makes a walk about 1.7 times as
-    efficient (Yang and Rodriguez 2013).
+    Unlike a normal step it wastes no proposals near 0, so a walk mixes faster. In a bounded range
+    the caller must keep its scale below half the width, or a chain could have nowhere to go.
     """
     spread = fma(uniform(rng), 2.0, -1.0) * (LONGEST - SHORTEST)
     return spread + where(spread > 0.0, SHORTEST, -SHORTEST)
@@ -86,11 +86,12 @@ def _propose(rng: Table, state: _State, prior: GammaPrior, drift: Constant) -> N
     A prior with a small shape spreads over hundreds of units of log x, which steps cannot cross.
     """
     leap_share = _LEAP_SHARE if 0 < prior.shape < 0.5 else 0.0
+    widest = (prior.log_high - prior.log_low) / 2
     for j in range(len(state.log_value)):
         old = state.log_value[j]
         state.leapt[j] = uniform(rng) < leap_share
         leap = prior.log_high + log_uniform(rng) / prior.shape
-        new = where(state.leapt[j] > 0.0, leap, old + state.step[j] * jump(rng))
+        new = where(state.leapt[j] > 0.0, leap, old + minimum(state.step[j], widest) * jump(rng))
         state.log_proposal[j] = new
     for c in range(len(state.value)):
         inside = minimum(state.log_proposal[c % len(state.log_value)], prior.log_high)

@@ -20,6 +20,7 @@ from popdask.models.metropolis import accept, jump
 
 _LEAST_PARAMETER = 1e-18  # a product of two must not underflow
 _LEAST_BASE = 1e-30
+_LONGEST_STEP = 20.0  # in log odds, so that a jump fits between 1 and the least base
 
 
 class Multinomials(NamedTuple):
@@ -107,7 +108,8 @@ def update_base(rng: Table, model: Multinomials, prior: Table, weights: Table, t
                 known_b += maximum(minimum(n, 1.0), n * weights[c])
             u, v = 1.0 / (lead_a + known_a), 1.0 / (lead_b + known_b)
             old_a, old_b = base[a], base[b]
-            moved = old_a * exp(jump(rng) * 2.2 * sqrt(fma(u, u, u) + fma(v, v, v)))
+            step = minimum(2.2 * sqrt(fma(u, u, u) + fma(v, v, v)), _LONGEST_STEP)
+            moved = old_a * exp(jump(rng) * step)
             scale = (old_a + old_b) / (moved + old_b)
             new_a, new_b = moved * scale, old_b * scale
             ratio = lead_a * log(new_a / old_a) + lead_b * log(scale)

@@ -6,7 +6,7 @@ from collections import Counter
 import numpy as np
 import pytest
 from reference import Tiny
-from scipy import special, stats
+from scipy import integrate, special, stats
 
 from popdask import simulate
 from popdask.models import founders, frequencies, ladder, probit
@@ -163,6 +163,25 @@ def test_quadrature_catches_a_planted_error(plant):
     plant(probit, "update_probit", "reach = sqrt(centre * centre", "reach = sqrt(0.0")
     with pytest.raises(AssertionError):
         test_pops_matches_quadrature()
+
+
+@pytest.mark.parametrize("lambda_", [0.01, 0.02])
+def test_an_unseen_allele_matches_quadrature_under_a_tiny_lambda(lambda_):
+    options = {"lambda_": lambda_, "fst_prior_mean": 0.05, "fst_prior_sd": 1e-5, "burnin": 400}
+    tiny = Tiny(options, k=1, individuals=30, sizes=(2, 2))
+    tiny.missing[:] = False
+    pack = tiny.pack_for(np.zeros((30, 2, 2), int))
+    pack.advance(100_000)
+
+    def moment(power):
+        def chance(e):
+            return e**power * np.prod((19 * (1 - e) + np.arange(60)) / (19 + np.arange(60)))
+
+        return integrate.quad(chance, 0, 1, weight="alg", wvar=(lambda_ - 1,) * 2)[0]
+
+    # The sampler stops at 1e-30, which takes off this much of the prior's mass near 0.
+    exact = moment(1) / (moment(0) - 1e-30**lambda_ / lambda_)
+    assert p_value(pack.means()["ancestral_frequency"][:, 1::2], np.full(2, exact)) > LEVEL
 
 
 def founder_move_alone(size):

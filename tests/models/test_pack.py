@@ -288,6 +288,16 @@ def test_a_balanced_subset_may_lack_a_level_of_a_factor():
     assert np.isfinite(pack.draw()["beta"]).all()
 
 
+def test_a_rate_explores_a_narrow_prior_without_any_burn_in():
+    bounds = {"log10_rate_min": -2, "log10_rate_max": -1.9}
+    blank = replace(example(), calls=np.full_like(example().calls, -1))
+    pack, rates = make(blank, model="linkage", burnin=0, **bounds), []
+    for _ in range(20):
+        pack.advance(200)
+        rates.append(np.log10(pack.draw()["recombination_rate"]))
+    assert stats.kstest(np.ravel(rates), "uniform", (-2, 0.1)).pvalue > 1e-4
+
+
 def test_a_large_r_does_not_hold_alpha_where_it_started():
     genotypes = example()
     blank = replace(genotypes, calls=np.full_like(genotypes.calls, -1))
