@@ -48,7 +48,8 @@ def by_structure(genotypes, true_q, model, ks, burnin, sweeps, seed, folder):
 def by_popdask(client, genotypes, true_q, model, ks, burnin, sweeps, seed, store):
     lengths = {"k": ks, "burnin": burnin, "sweeps": sweeps, "seed": seed}
     results = popdask.run(genotypes, store, model=model, client=client, quiet=True, **lengths)
-    return study.scores(results, model, true_q)
+    highest = results.criteria()["penalised_likelihood"].idxmax()
+    return study.scores(results, model, true_q) | {"highest": highest}
 
 
 def rows(folder, program, analyse):
@@ -65,6 +66,7 @@ def rows(folder, program, analyse):
                     "point": point,
                     "program": program,
                     "right": found["k"] == true_q.shape[1],
+                    "highest": found.get("highest", found["k"]) == true_q.shape[1],
                 }
 
 
@@ -76,7 +78,10 @@ def main():
         found += rows(folder, "popdask", partial(by_popdask, client))
     groups = pd.DataFrame(found).groupby(["point", "model", "program"], sort=False)
     table = groups.agg(
-        similarity=("similarity", "mean"), true_k=("right", "sum"), of=("right", "size")
+        similarity=("similarity", "mean"),
+        true_k=("right", "sum"),
+        true_k_with_no_ties=("highest", "sum"),
+        of=("right", "size"),
     )
     print(table.unstack().round(3).to_string())
 
