@@ -58,11 +58,18 @@ def default_run():
 
 
 def one_chain():
-    genotypes = simulated(250, 100, 2, 5).genotypes
-    stand_in = Path(sys.executable).with_name("popdask-structure")
-    run_structure(genotypes, 5, 4, 2, stand_in)
-    theirs, ours = (run_structure(genotypes, 5, 10_000, 20_000, p)[0] for p in (None, stand_in))
-    return f"popdask-structure {ours:.1f} s, STRUCTURE {theirs:.1f} s: {theirs / ours:.1f}x"
+    stand_in, lines = Path(sys.executable).with_name("popdask-structure"), []
+    for shape, lengths in {
+        (250, 100, 2, 5): (10_000, 20_000),
+        (100, 10, 8, 2): (1000, 1000),
+    }.items():
+        genotypes, k = simulated(*shape).genotypes, shape[-1]
+        run_structure(genotypes, k, 4, 2, stand_in)
+        theirs, ours = (run_structure(genotypes, k, *lengths, p)[0] for p in (None, stand_in))
+        lines.append(
+            f"{shape}, {lengths}: popdask-structure {ours:.1f} s, STRUCTURE {theirs:.1f} s"
+        )
+    return "\n".join(lines)
 
 
 def threads():
