@@ -47,11 +47,8 @@ class Linkage(Admixture):
 
     def _bind_copies(self, genotypes: Genotypes, frequencies: Frequencies) -> None:
         chains, problem, p = self._chains, self._chains.problem, frequencies.p
-        k, loci, paired = (
-            chains.k,
-            genotypes.num_loci,
-            genotypes.ploidy == 2 and not genotypes.phased,
-        )
+        k, loci = chains.k, genotypes.num_loci
+        paired = genotypes.ploidy == 2 and not genotypes.phased
         cohorts = self._cohorts(genotypes, frequencies, split=False)
         low, high = problem.rate_bounds
         start = float(np.clip(1 / problem.typical_distance, low * 1.001, high / 1.001))
@@ -261,12 +258,8 @@ def assign_strands(
     Overwrites the two count tables and log Pr(X | P, Q, rate). On `kept` sweeps each copy's cluster
     is added to `local`, unless that has no loci.
     """
-    pairs, states, count, width = (
-        strands.pairs,
-        strands.states,
-        2 if paired else 1,
-        k if paired else 1,
-    )
+    pairs, states = strands.pairs, strands.states
+    count, width = 2 if paired else 1, k if paired else 1
     share, draws = registers(k, floats(0.0)), registers(k, floats(0.0))
     ahead = registers(k, floats(0.0)), registers(k, floats(0.0))
     a, b = registers(k, floats(0.0)), registers(k, floats(0.0))

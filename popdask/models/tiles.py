@@ -46,10 +46,8 @@ class Tiles(NamedTuple):
 @inline
 def entries_of(tiles: Tiles, tile: int, i: int) -> tuple[np.ndarray, np.ndarray]:
     """An individual's entries in a tile: those for two like copies, and those for one."""
-    middle = tiles.singles[tile, i]
-    return tiles.entries[tiles.starts[tile, i] : middle], tiles.entries[
-        middle : tiles.starts[tile, i + 1]
-    ]
+    start, middle, end = tiles.starts[tile, i], tiles.singles[tile, i], tiles.starts[tile, i + 1]
+    return tiles.entries[start:middle], tiles.entries[middle:end]
 
 
 def make_tiles(calls: np.ndarray, offsets: np.ndarray, k: int, *, sparse: bool = False) -> Tiles:

@@ -5,7 +5,7 @@ import pytest
 from geweke import LEVEL, geweke
 from reference import Tiny
 
-from popdask.models import alpha, dosage, founders, linkage, metropolis, migrants, probit
+from popdask.models import admixture, alpha, dosage, founders, linkage, metropolis, migrants, probit
 from popdask.models import frequencies as frequency_part
 
 WIDE = {"frequencies": "correlated", "fst_prior_mean": 0.3, "fst_prior_sd": 0.2}
@@ -80,6 +80,14 @@ def run(case):
 )
 def test_the_sampler_keeps_the_joint_distribution(case):
     p_value, statistic = run(case)
+    assert p_value > LEVEL, statistic
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("period", [1, 2])
+def test_it_is_kept_with_the_frequent_moves_that_many_loci_get(period, monkeypatch):
+    monkeypatch.setattr(admixture.Admixture, "_move_periods", ((np.inf, period),))
+    p_value, statistic = run("alpha/one-fst")
     assert p_value > LEVEL, statistic
 
 
