@@ -8,7 +8,6 @@ Both discard a tenth of their sweeps. popdask's imports and compilation are not 
     POPDASK_PEERS=$(.ci/peers.sh) python benchmarks/evidence_speed.py [REPEATS]
 """
 
-import resource
 import subprocess
 import sys
 import tempfile
@@ -28,6 +27,7 @@ from popdask.simulate import populations
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from peers import program
+from side_by_side import child_seconds
 
 K, TARGET, ERROR = 2, 20, 0.05
 RUNGS = 20
@@ -67,11 +67,11 @@ def maverick(genotypes: Genotypes, model: str, repeats: int) -> tuple[np.ndarray
         # MavericK skips the first line of its parameters.
         (folder / "parameters.txt").write_text("".join(["# parameters\n", *lines]))
         files = ["-masterRoot", f"{folder}/", "-data", "data.txt", "-parameters", "parameters.txt"]
-        started = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        started = child_seconds()
         for _ in range(repeats):
             subprocess.run([executable, *files], check=True, capture_output=True)
             estimates.append(pd.read_csv(folder / "outputEvidence.csv")["logEvidence_TI"].item())
-    seconds = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - started
+    seconds = child_seconds() - started
     return np.array(estimates), seconds / repeats
 
 

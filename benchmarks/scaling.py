@@ -21,12 +21,11 @@ from popdask.data.encoding import encode
 from popdask.simulate import populations
 from popdask.store.reading import Store
 
-HERE = Path()
 BRIEF = {"burnin": 20, "sweeps": 40, "draws": 4}
 
 
-def microsatellites(folder):
-    path = folder / "microsatellites.str"
+def microsatellites():
+    path = Path("microsatellites.str")
     populations(individuals=250, loci=12, alleles=10, k=4, fst=0.05, seed=1).write(path)
     return path
 
@@ -54,20 +53,20 @@ def sweeps_a_second(client, data, store, k):
     return 5000 / (kernel_seconds(client) - before)
 
 
-def two_workers(folder=HERE):
-    data = microsatellites(folder)
+def two_workers():
+    data = microsatellites()
     with popdask.local_cluster(1) as client:
-        sweeps = round(8 * sweeps_a_second(client, data, folder / "s", 4))
-    arguments = ["run", data, "-o", folder / "s", "--overwrite", "-k", 4, "--seed", 1]
+        sweeps = round(8 * sweeps_a_second(client, data, Path("s"), 4))
+    arguments = ["run", data, "-o", Path("s"), "--overwrite", "-k", 4, "--seed", 1]
     arguments += ["--replicates", 128, "--burnin", sweeps // 3, "--sweeps", sweeps - sweeps // 3]
     one, two = (popdask_cost(*arguments, "--workers", workers).seconds for workers in (1, 2))
     print(f"one worker {one:.0f} s, two {two:.0f} s: {one / two:.2f}x (target 1.85x)")
 
 
-def short_packs(folder=HERE, packs=2000, pack_seconds=0.2):
+def short_packs(packs=2000, pack_seconds=0.2):
     """The scheduler shares the two cores here, so its time counts as time outside the kernels."""
     data = populations(individuals=100, loci=10, alleles=4, k=3, fst=0.1, seed=1).genotypes
-    store = folder / "s"
+    store = Path("s")
     with popdask.local_cluster(2) as client:
         run(data, store, k="2-5", replicates=64, client=client, **BRIEF)
         sweeps = round(pack_seconds * sweeps_a_second(client, data, store, 4))
@@ -90,16 +89,16 @@ def short_packs(folder=HERE, packs=2000, pack_seconds=0.2):
     print(f"opening that store: {time.perf_counter() - started:.2f} s (target under 2 s)")
 
 
-def shared_cluster(folder=HERE, runs=50):
+def shared_cluster(runs=50):
     data = populations(individuals=100, loci=10, k=2, seed=1).genotypes
     with popdask.local_cluster(2) as client:
-        times = [run(data, folder / "s", k=2, client=client, **BRIEF) for _ in range(runs)]
+        times = [run(data, Path("s"), k=2, client=client, **BRIEF) for _ in range(runs)]
     print(f"a tiny run on a shared local cluster: {1000 * np.median(times):.0f} ms")
 
 
-def interrupt(folder=HERE):
-    store = folder / "s"
-    arguments = command("run", microsatellites(folder), "-o", store, "-k", "3-6", "--sweeps", 10**8)
+def interrupt():
+    store = Path("s")
+    arguments = command("run", microsatellites(), "-o", store, "-k", "3-6", "--sweeps", 10**8)
     process = psutil.Popen(arguments, stdout=subprocess.DEVNULL, start_new_session=True)
     while process.poll() is None and not (store.exists() and popdask.status(store).fraction):
         time.sleep(0.1)
@@ -123,14 +122,14 @@ def peak_memory(data, store, **options):
     return peak * 1024 / 1e6
 
 
-def memory(folder=HERE):
+def memory():
     data = populations(individuals=1056, loci=377, alleles=12, k=5, seed=1).genotypes
     for draws in (50, 500):
-        peak = peak_memory(data, folder / "s", k=10, burnin=0, sweeps=draws, draws=draws)
+        peak = peak_memory(data, Path("s"), k=10, burnin=0, sweeps=draws, draws=draws)
         print(f"worker on 1,056 x 377, K = 10, {draws} draws: {peak:.0f} MB (target under 500)")
     values = np.random.default_rng(1).integers(2, size=(2000, 100_000, 2), dtype=np.int8)
     data = encode(values, np.broadcast_to(False, values.shape))
-    peak = peak_memory(data, folder / "s", k=8, replicates=32, burnin=1, sweeps=2)
+    peak = peak_memory(data, Path("s"), k=8, replicates=32, burnin=1, sweeps=2)
     print(f"worker on 2,000 x 100,000 SNPs, K = 8, two packs: {peak:.0f} MB (target under 2,000)")
 
 

@@ -49,8 +49,8 @@ def _popdask(
 
 
 def main() -> None:
-    # Libraries make millions of objects that last. Searching them for garbage, while they load and
-    # again on exit, would take a third of a short command.
+    # Libraries make many objects that last. Searching them for garbage, while they load and
+    # again on exit, only slows a short command.
     gc.set_threshold(100_000)
     try:
         app(prog_name="popdask")

@@ -108,7 +108,7 @@ def _ids_in_file(path: str, known: set[str]) -> list[str]:
 
 def _minor_counts(genotypes: Genotypes) -> np.ndarray:
     counts = genotypes.allele_counts()
-    loci = np.repeat(np.arange(genotypes.num_loci), np.diff(genotypes.allele_offsets))
+    loci = genotypes.allele_loci()
     commonest = np.zeros(genotypes.num_loci, np.int64)
     np.maximum.at(commonest, loci, counts)
     return np.bincount(loci, counts, genotypes.num_loci) - commonest

@@ -94,6 +94,10 @@ class Genotypes:
             phase=self._phase_at(kept),
         )
 
+    def allele_loci(self) -> np.ndarray:
+        """(allele,): each allele's locus."""
+        return np.repeat(np.arange(self.num_loci), np.diff(self.allele_offsets))
+
     def allele_counts(self) -> np.ndarray:
         """(allele,): the copies of each allele, over all individuals."""
         counts = np.zeros(self.num_alleles, np.int64)

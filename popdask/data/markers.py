@@ -103,6 +103,11 @@ def filled_up(genotypes: Genotypes, ploidy: int) -> Genotypes:
     return replace(genotypes, calls=np.where(calls == MISSING, calls.max(2, keepdims=True), calls))
 
 
+def writes_homozygotes_once(genotypes: Genotypes) -> bool:
+    """Whether diploids have heterozygotes and lone alleles, but no allele written twice."""
+    return genotypes.ploidy == 2 and lists_alleles_once(genotypes) and has_heterozygote(genotypes)
+
+
 def _question(genotypes: Genotypes) -> str | None:
     source = genotypes.source
     declared = genotypes.null_alleles is not None or genotypes.dosage_unknown is not None
@@ -126,7 +131,7 @@ def _question(genotypes: Genotypes) -> str | None:
             "No genotype repeats an allele, so the file seems to list alleles without their "
             f"dosage. Give --unknown-dosage, or --ploidy {genotypes.ploidy} to take it as it is."
         )
-    if genotypes.ploidy == 2 and lists_alleles_once(genotypes) and has_heterozygote(genotypes):
+    if writes_homozygotes_once(genotypes):
         return (
             "There is no homozygote, but many genotypes have one allele missing. If those are the "
             "homozygotes, write their allele twice; if not, give --ploidy 2."

@@ -116,7 +116,7 @@ class Frequencies(Part):
 
     def _pooled(self, genotypes: Genotypes) -> np.ndarray:
         counts = genotypes.allele_counts() + 1.0
-        locus = np.repeat(np.arange(genotypes.num_loci), np.diff(self.offsets))
+        locus = genotypes.allele_loci()
         return counts / np.bincount(locus, counts)[locus]
 
     def update(self) -> None:

@@ -63,7 +63,7 @@ def _scores(
 
     It is done in float64, so that the processor's rounding is far too small to change a label.
     """
-    locus = np.repeat(np.arange(genotypes.num_loci), np.diff(genotypes.allele_offsets))
+    locus = genotypes.allele_loci()
     called = (genotypes.calls != MISSING).sum(axis=2, dtype=np.uint8)
     totals = dosages.sum(axis=0, dtype=float)
     frequency = totals / np.maximum(called.sum(axis=0), 1)[locus]

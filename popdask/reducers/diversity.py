@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from popdask.data.genotypes import MISSING, Genotypes
-from popdask.reducers.frequencies import allele_loci
 
 
 def site_diversity(genotypes: Genotypes, sites: pd.Series | None) -> pd.DataFrame:
@@ -20,7 +19,7 @@ def site_diversity(genotypes: Genotypes, sites: pd.Series | None) -> pd.DataFram
 
 
 def _diversity(genotypes: Genotypes) -> dict[str, float]:
-    calls, loci = genotypes.calls, allele_loci(genotypes)
+    calls, loci = genotypes.calls, genotypes.allele_loci()
     missing = calls == MISSING
     typed = int((~missing.all((0, 2))).sum())
     row = {

@@ -11,11 +11,6 @@ from popdask.reducers.solution import Solution
 _EM_STEPS = 30
 
 
-def allele_loci(genotypes: Genotypes) -> np.ndarray:
-    """(allele,): each allele's locus."""
-    return np.repeat(np.arange(genotypes.num_loci), np.diff(genotypes.allele_offsets))
-
-
 def one_population_likelihood(genotypes: Genotypes) -> tuple[float, float]:
     """The posterior mean and variance of the log-likelihood at K = 1, with a flat prior.
 
@@ -23,7 +18,7 @@ def one_population_likelihood(genotypes: Genotypes) -> tuple[float, float]:
     """
     if genotypes.null_alleles is not None or genotypes.dosage_unknown is not None:
         return -np.inf, 0.0
-    counts, loci = genotypes.allele_counts().astype(float), allele_loci(genotypes)
+    counts, loci = genotypes.allele_counts().astype(float), genotypes.allele_loci()
     totals = np.bincount(loci, counts)
     shapes = np.maximum(np.bincount(loci, counts + 1), 1)
     mean = counts @ digamma(counts + 1) - totals @ digamma(shapes)
@@ -51,7 +46,7 @@ def cluster_frequencies(solution: Solution, genotypes: Genotypes | None) -> xr.D
 
 def frequency_table(solution: Solution, genotypes: Genotypes) -> pd.DataFrame:
     """`cluster_frequencies` by locus and allele."""
-    names = [genotypes.locus_names[allele_loci(genotypes)], genotypes.allele_names]
+    names = [genotypes.locus_names[genotypes.allele_loci()], genotypes.allele_names]
     index = pd.MultiIndex.from_arrays(names, names=("locus", "allele"))
     columns = [f"cluster_{number}" for number in range(1, solution.k + 1)]
     return pd.DataFrame(cluster_frequencies(solution, genotypes).to_numpy(), index, columns)
@@ -63,7 +58,7 @@ def _refit(genotypes: Genotypes, q: np.ndarray, frequency: np.ndarray, lost: np.
     alleles = genotypes.calls[rows, columns, copies] + genotypes.allele_offsets[columns]
     cells = len(q) * genotypes.num_alleles
     counts = np.bincount(rows * genotypes.num_alleles + alleles, minlength=cells)
-    counts, loci = counts.reshape(len(q), -1), allele_loci(genotypes)
+    counts, loci = counts.reshape(len(q), -1), genotypes.allele_loci()
 
     def shares(weights: np.ndarray) -> np.ndarray:
         return np.column_stack([w / np.bincount(loci, w)[loci] for w in weights.T])

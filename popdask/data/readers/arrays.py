@@ -80,7 +80,7 @@ def read_dataset(dataset: Any, options: ReadOptions) -> Genotypes:
     if (names := text("variant_id")) is not None:
         changes["locus_names"] = np.where(names == ".", genotypes.locus_names, names)
     if (alleles := text("variant_allele")) is not None:
-        loci = np.repeat(np.arange(genotypes.num_loci), np.diff(genotypes.allele_offsets))
+        loci = genotypes.allele_loci()
         places = genotypes.allele_names.astype(int)
         if places.max() >= alleles.shape[1]:
             raise InputError("call_genotype names an allele that variant_allele does not list.")

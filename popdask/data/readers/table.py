@@ -7,7 +7,10 @@ import numpy as np
 from popdask.data import headings
 from popdask.data.cells import Row
 from popdask.data.genotypes import Genotypes
-from popdask.data.markers import filled_up, has_heterozygote, lists_alleles_once
+from popdask.data.markers import (
+    filled_up,
+    writes_homozygotes_once,
+)
 from popdask.data.readers import layout, reshaping
 from popdask.data.readers.columns import Layout, read_columns
 from popdask.data.readers.leading import identifies
@@ -102,12 +105,7 @@ def read(parts: Parts, options: ReadOptions) -> Genotypes:
         columns_each=beside,
     )
     genotypes = read_columns(parts, found, options, {"format": "table"})
-    if (
-        genotypes.ploidy == 2
-        and lists_alleles_once(genotypes)
-        and has_heterozygote(genotypes)
-        and "blank" in genotypes.source["missing_codes"]
-    ):
+    if writes_homozygotes_once(genotypes) and "blank" in genotypes.source["missing_codes"]:
         note = "No allele is ever written twice, so an allele that stands alone is a homozygote."
         genotypes = filled_up(genotypes, 2).noting(notes=[note])
     return genotypes
