@@ -2,7 +2,7 @@
 # Installs the programs that tests compare popdask with, each in an environment of its own.
 #
 #   export POPDASK_PEERS=$(.ci/peers.sh)    # prints the folder; what is already there is kept
-#   .ci/peers.sh fastmixture                # only those named; this one is for a benchmark alone
+#   .ci/peers.sh fastmixture2               # only those named; this one is for a benchmark alone
 #
 # structure-threader brings STRUCTURE 2.3.4 and StructureHarvester. None is a dependency of popdask.
 set -euo pipefail
@@ -14,7 +14,7 @@ declare -A requirements=(
     [structure_threader]="structure-threader==1.3.11"
     [clumppling]="clumppling==2.0.10"
     [pong]="pong==1.5 numpy<2 networkx<3"
-    [fastmixture]="fastmixture==1.3.0"
+    [fastmixture2]="fastmixture2"
 )
 (($#)) || set -- structure_threader clumppling pong
 

@@ -15,8 +15,8 @@ import numpy as np
 import planted
 
 import popdask
-from popdask.reducers.alignment import align_chains, h_prime, permute
-from popdask.reducers.modes import find_modes
+from popdask.reducers.alignment.matching import align_chains, h_prime, permute
+from popdask.reducers.alignment.modes import find_modes
 from popdask.simulate import populations
 
 

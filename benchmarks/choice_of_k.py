@@ -17,9 +17,9 @@ from typing import Any
 import pandas as pd
 
 import popdask
-from popdask.reducers.checks import ordination
-from popdask.reducers.criteria import along_k, choices, tied_for_best
-from popdask.reducers.evidence import TIE, estimates
+from popdask.reducers.choice_of_k.criteria import along_k, choices, tied_for_best
+from popdask.reducers.choice_of_k.evidence import TIE, estimates
+from popdask.reducers.model_fit.checks import ordination
 from popdask.simulate import populations
 
 MARKERS = {"SNPs": {"loci": 60, "alleles": 2}, "microsatellites": {"loci": 12, "alleles": 8}}

@@ -20,8 +20,8 @@ from scipy import stats
 
 from popdask.data.genotypes import Genotypes
 from popdask.data.writing import write_structure
-from popdask.models.pack import Pack
 from popdask.models.problem import build_problems
+from popdask.models.runtime.pack import make_pack
 from popdask.settings.run import RunSettings
 from popdask.simulate import populations
 
@@ -41,10 +41,10 @@ def ladders(genotypes: Genotypes, model: str, repeats: int) -> tuple[np.ndarray,
         burnin=400, sweeps=3600, seed=1,
     )  # fmt: skip
     (problem,) = build_problems(genotypes, settings).values()
-    Pack(problem, K, "ladder", repeats).advance(settings.burnin + 10)
+    make_pack(problem, K, "ladder", repeats).advance(settings.burnin + 10)
     estimates, started = [], time.process_time()
     for index in range(repeats):
-        pack = Pack(problem, K, "ladder", index)
+        pack = make_pack(problem, K, "ladder", index)
         pack.advance(settings.burnin + settings.sweeps)
         estimates.append(pack.means()["log_evidence"])
     return np.array(estimates), (time.process_time() - started) / repeats

@@ -15,9 +15,9 @@ import numpy as np
 import pandas as pd
 
 from popdask.data.genotypes import Genotypes
-from popdask.models.pack import Pack
 from popdask.models.problem import build_problems
-from popdask.reducers.evidence import Estimate
+from popdask.models.runtime.pack import make_pack
+from popdask.reducers.choice_of_k.evidence import Estimate
 from popdask.settings.run import RunSettings
 from popdask.simulate import populations
 
@@ -33,7 +33,7 @@ def climb(genotypes: Genotypes, k: int, ladders: int, scale: int, **model: str) 
         k=k, evidence=True, burnin=600 * scale, sweeps=1200 * scale, seed=scale, **model
     )
     (problem,) = build_problems(genotypes, settings).values()
-    packs = [Pack(problem, k, "ladder", index) for index in range(ladders)]
+    packs = [make_pack(problem, k, "ladder", index) for index in range(ladders)]
     for pack in packs:
         pack.advance(settings.burnin + settings.sweeps)
     names = ("log_evidence", "rung_power", "rung_swap_rate")

@@ -12,8 +12,8 @@ from functools import partial
 
 import numpy as np
 
-from popdask.reducers.differentiation import pairwise_fst
-from popdask.reducers.pca import principal_components
+from popdask.reducers.model_fit.differentiation import pairwise_fst
+from popdask.reducers.model_fit.pca import principal_components
 from popdask.reducers.residuals import check_fit
 from popdask.simulate import populations
 

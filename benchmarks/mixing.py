@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 from scipy.stats import gmean
-from side_by_side import make_pack, run_structure, simulated, structure_settings, structure_sweep
+from side_by_side import pack_of, run_structure, simulated, structure_settings, structure_sweep
 
 from popdask.reducers.convergence import effective_size
 
@@ -44,7 +44,7 @@ def by_structure(genotypes, k, model):
 
 
 def by_popdask(genotypes, k, model):
-    pack, traces, seconds = make_pack(genotypes, k, model=model, burnin=BURNIN), {}, 0
+    pack, traces, seconds = pack_of(genotypes, k, model=model, burnin=BURNIN), {}, 0
     pack.advance(BURNIN)
     for _ in range(SWEEPS // EVERY):
         start = time.thread_time()

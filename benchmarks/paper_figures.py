@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from popdask.output.style import MUTED, Sheet, colours, styled
+from popdask.output.figures.style import MUTED, Sheet, colours, styled
 
 BLUE, ORANGE, GREEN, *_ = colours(3)
 LINES = {

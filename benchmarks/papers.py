@@ -107,7 +107,7 @@ class Study:
         return rows
 
     def coefficients(self, store):
-        from popdask.reducers.coefficients import coefficients
+        from popdask.reducers.prediction.coefficients import coefficients
 
         truth = simulate.latitude(loci=100, seed=0)
         settings = {"covariates": "latitude + longitude", "draws": 1000, "burnin": 10_000}

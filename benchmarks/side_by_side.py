@@ -10,7 +10,7 @@ import pack_fits
 import peers
 
 from popdask import simulate
-from popdask.models.pack import Pack
+from popdask.models.runtime.pack import make_pack
 
 
 def simulated(individuals, loci, alleles, k, **options):
@@ -19,8 +19,8 @@ def simulated(individuals, loci, alleles, k, **options):
     return simulate.populations(**shape, **defaults | options)
 
 
-def make_pack(genotypes, k, index=0, **options):
-    return Pack(pack_fits.problem(genotypes, k=k, **options), k, index=index)
+def pack_of(genotypes, k, index=0, **options):
+    return make_pack(pack_fits.problem(genotypes, k=k, **options), k, index=index)
 
 
 def structure_settings(model="admixture", frequencies="correlated", use_pop_info=False, **_):
@@ -63,7 +63,7 @@ def structure_sweep(genotypes, k, seconds=0.5, **options):
 
 def popdask_sweep(genotypes, k, seconds=0.4, **options):
     """CPU seconds for one kept sweep of one chain, over whole cycles of the periodic updates."""
-    pack = make_pack(genotypes, k, burnin=30, **options)
+    pack = pack_of(genotypes, k, burnin=30, **options)
     pack.advance(30)
     start, sweeps = time.thread_time(), 0
     while time.thread_time() - start < seconds:

@@ -88,6 +88,6 @@ def scores(results, model, true_q):
 
 
 def preferred_k(results, model):
-    from popdask.reducers.criteria import penalised_likelihood
+    from popdask.reducers.choice_of_k.criteria import penalised_likelihood
 
     return penalised_likelihood(results.analysis, model)[0].k

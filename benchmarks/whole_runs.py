@@ -15,11 +15,11 @@ import peers
 import study
 from bed_reader import to_bed
 from measure import popdask_cost, run_parts
-from side_by_side import child_seconds, make_pack, run_structure, simulated, structure_sweep
+from side_by_side import child_seconds, pack_of, run_structure, simulated, structure_sweep
 
 import popdask
 from popdask import simulate
-from popdask.models.pack import Pack
+from popdask.models.runtime.pack import make_pack
 
 
 def public(name):
@@ -73,7 +73,7 @@ def one_chain():
 
 
 def threads():
-    pack, seconds = make_pack(simulated(500, 5000, 2, 4).genotypes, 4, burnin=0), {}
+    pack, seconds = pack_of(simulated(500, 5000, 2, 4).genotypes, 4, burnin=0), {}
     for pack.threads in (1, 2, 1, 2):
         start = time.perf_counter()
         pack.advance(100)
@@ -88,15 +88,15 @@ def write_plink(genotypes, path):
 def best_mode():
     """Plain starts freeze within a few sweeps; 200 are run to be sure."""
     genotypes, options = study.public("papers/jay2011_517x678.str"), {"frequencies": "independent"}
-    problem = make_pack(genotypes, 9, model="no-admixture", burnin=150, **options).chains.problem
+    problem = pack_of(genotypes, 9, model="no-admixture", burnin=150, **options).chains.problem
     plain = replace(problem, settings=replace(problem.settings, burnin=0))
 
     def final(pack):
         pack.advance(200)
         return pack.draw()["log_likelihood"]
 
-    ours = final(Pack(problem, 9))
-    theirs = np.concatenate([final(Pack(plain, 9, index=index)) for index in range(32)])[:500]
+    ours = final(make_pack(problem, 9))
+    theirs = np.concatenate([final(make_pack(plain, 9, index=index)) for index in range(32)])[:500]
     return (
         f"16 chains reach {ours.min():,.0f} to {ours.max():,.0f}; "
         f"the best of 500 plain starts reaches {theirs.max():,.0f}"

@@ -10,8 +10,8 @@ import pandas as pd
 from scipy import special, stats
 
 from popdask.data.genotypes import Genotypes
-from popdask.models.pack import Pack
 from popdask.models.problem import build_problems
+from popdask.models.runtime.pack import make_pack
 from popdask.settings.run import RunSettings
 
 
@@ -79,7 +79,7 @@ class Tiny:
         return problem
 
     def pack_for(self, calls, seed=0, role="fit", index=0):
-        return Pack(self.problem_for(calls, seed), self.k, role, index)
+        return make_pack(self.problem_for(calls, seed), self.k, role, index)
 
     def prior(self, rng, worlds):
         """Parameters from their prior."""
@@ -235,7 +235,7 @@ class Tiny:
                 put(stored, np.minimum(1 / value - 1, 1e10) if name == "fst" else value)
         for name in {"ancestral", "eta", "latent"} & set(theta):
             put(name, np.maximum(theta[name], -np.inf if name == "latent" else 1e-29))
-        if not self.problem.admixed:
+        if not self.problem.model.admixed:
             put("beta", theta.get("beta", np.empty(0)).T)
             put("labels", theta["q"].argmax(-1)[ancestry.rows])
             ancestry.count()

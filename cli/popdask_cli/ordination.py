@@ -31,6 +31,8 @@ def pca(
     **options: Any,
 ) -> None:
     """Principal components, how many clusters they suggest, and k-means clusters."""
+    from popdask.output.verdict.model_fit import describe_pca
+
     result = popdask.pca(
         data, output, figure=figure, location=location, overwrite=overwrite, **options
     )
@@ -38,7 +40,7 @@ def pca(
     for name, value, share, statistic, p_value in result.components.itertuples():
         line = f"{name:6}{value:12.3f}{share:10.1%}{statistic:13.2f}{p_value:10.2g}"
         print(line.replace("nan", "  -"))
-    print("", *result.describe(), sep="\n")
+    print("", *describe_pca(result), sep="\n")
     if result.k > 1:
         sizes = result.clusters.value_counts().sort_index()
         print(f"k-means at K = {result.k} gives clusters of {', '.join(map(str, sizes))}.")

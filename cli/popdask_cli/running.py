@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from popdask.api import running as api
+from popdask.models.table import MODELS
 from popdask.settings.cluster import EXTENDABLE, ClusterOptions, OutputOptions
 from popdask.settings.compat import ProjectOptions
 from popdask.settings.reading import ReadOptions
@@ -28,6 +29,9 @@ Config = Annotated[
 ]
 
 run_options = with_options(OutputOptions, RunSettings, ClusterOptions, ReadOptions, ProjectOptions)
+# A model that is added brings its own settings.
+_ADDED = {*EXTENDABLE, *(name for model in MODELS.values() for name in model.settings)}
+_ADDED -= {"crossval", "evidence", "use_pop_info", "migration_prior", "generations_back"}
 cluster_options = with_options(ClusterOptions)
 report_options = with_options(OutputOptions, only=("report", "overwrite"))
 
@@ -73,7 +77,7 @@ def resume(store: Store, **options: Any) -> None:
 @commands.command()
 @report_options
 @cluster_options
-@with_options(RunSettings, only=set(EXTENDABLE) - {"crossval", "evidence"})
+@with_options(RunSettings, only=_ADDED)
 def extend(
     store: Store,
     unconverged: Annotated[

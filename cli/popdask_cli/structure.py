@@ -40,7 +40,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        from popdask.compat.stand_in import run_chain
+        from popdask.compat.single_chain import run_chain
 
         run_chain(files, say=partial(print, flush=True), **options)
     except PopdaskError as error:

@@ -6,11 +6,12 @@ import xarray as xr
 from popdask.api.plotting import Plots
 from popdask.api.predicting import Places, prediction_table
 from popdask.errors import SettingError, StoreError
-from popdask.reducers import prediction, tables
+from popdask.reducers import tables
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.coefficients import LEVEL, coefficients
 from popdask.reducers.fit import Fit
 from popdask.reducers.frequencies import frequency_table
+from popdask.reducers.prediction import membership as prediction
+from popdask.reducers.prediction.coefficients import LEVEL, coefficients
 from popdask.settings.results import Selection
 
 
@@ -46,8 +47,10 @@ class Ancestry:
 
     def migrants(self) -> pd.DataFrame:
         """For individuals of known origin: resident, migrant, or descendant of a migrant?"""
-        if "migrant_probability" not in self.fit.group:
-            raise StoreError("This fit did not look for migrants. Run with --use-pop-info.")
+        if not self.analysis.sought_migrants(self.fit):
+            raise StoreError(
+                "This fit did not look for migrants. That takes --use-pop-info, without linkage."
+            )
         return tables.migrant_table(self.solution)
 
     def predict(self, at: Places | None = None, group: str | None = None) -> pd.DataFrame:

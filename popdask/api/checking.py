@@ -1,12 +1,13 @@
 """`check`: read a file and say what was understood, without running anything."""
 
-from typing import Any
+from typing import Any, Unpack
 
 from popdask.data.checking import describe
 from popdask.data.reading import read
+from popdask.settings.keywords import ReadKeywords
 
 
-def check(data: Any, **options: Any) -> dict[str, Any]:
+def check(data: Any, **options: Unpack[ReadKeywords]) -> dict[str, Any]:
     """The format, layout, counts, sites and missingness of genotypes, with any warnings.
 
     Parameters

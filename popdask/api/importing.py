@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 import pandas as pd
@@ -12,10 +12,11 @@ from popdask.api.results import Results
 from popdask.compat import importing
 from popdask.compat.finding import find_runs
 from popdask.data.genotypes import Genotypes
-from popdask.data.joining import join
+from popdask.data.samples.joining import join
 from popdask.errors import SettingError, some
 from popdask.settings.compat import TABLE_OPTIONS, ImportOptions
 from popdask.settings.fields import flag, sort_options
+from popdask.settings.keywords import ImportKeywords
 from popdask.settings.reading import ReadOptions
 from popdask.store.writing import fresh_path, require_free, write_finished
 
@@ -27,7 +28,7 @@ def import_results(
     output: Source | None = None,
     *,
     quiet: bool = False,
-    **options: Any,
+    **options: Unpack[ImportKeywords],
 ) -> Results:
     """Make a store of old results, to align, plot and report them like a run's.
 
@@ -49,7 +50,7 @@ def import_results(
     --------
     >>> popdask.import_results("Results", "cats.zarr").report("cats.html")  # doctest: +SKIP
     """
-    frame = options.pop("samples") if isinstance(options.get("samples"), pd.DataFrame) else None
+    frame = given if isinstance(given := options.get("samples"), pd.DataFrame) else None
     own, reading = sort_options(options, ImportOptions, ReadOptions)
     if foreign := [flag(name) for name in reading if name not in TABLE_OPTIONS]:
         raise SettingError(f"An import reads no genotypes, so it takes no {some(foreign)}.")

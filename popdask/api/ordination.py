@@ -2,7 +2,7 @@
 
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -11,8 +11,9 @@ from popdask.data.genotypes import Genotypes
 from popdask.data.reading import read
 from popdask.data.samples import location_column
 from popdask.errors import SettingError
-from popdask.reducers.pca import Pca, principal_components
+from popdask.reducers.model_fit.pca import Pca, principal_components
 from popdask.settings.fields import sort_options
+from popdask.settings.keywords import PcaKeywords
 from popdask.settings.ordination import PcaOptions
 from popdask.settings.reading import ReadOptions
 
@@ -24,7 +25,7 @@ def pca(
     figure: str | PathLike[str] | None = None,
     location: str | None = None,
     overwrite: bool = False,
-    **options: Any,
+    **options: Unpack[PcaKeywords],
 ) -> Pca:
     """Principal components, the number of clusters that they suggest, and k-means clusters.
 
@@ -51,8 +52,8 @@ def pca(
     settings = PcaOptions(**own)
     if figure is not None:
         # matplotlib is slow to import, and only a figure needs it.
-        from popdask.output.ordination import save_pca
-        from popdask.output.style import figure_format
+        from popdask.output.figures.ordination import save_pca
+        from popdask.output.figures.style import figure_format
 
         figure_format(figure)
     paths = [check_new(path, overwrite).resolve() for path in (output, figure) if path is not None]

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from functools import partial
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from popdask.data.files import check_new
 from popdask.errors import SettingError, suggest
 from popdask.reducers.analysis import Analysis
 from popdask.settings.fields import sort_options
+from popdask.settings.keywords import PlotKeywords
 from popdask.settings.results import PLOT_KINDS, PlotOptions
 
 if TYPE_CHECKING:
@@ -29,19 +30,19 @@ class Plots:
         ax: "Axes | None" = None,
         output: str | PathLike[str] | None = None,
         overwrite: bool = False,
-        **options: Any,
+        **options: Unpack[PlotKeywords],
     ) -> "Figure":
         """Draw on `ax` or on a new figure, and save it if `output` ends in .pdf, .svg or .png.
 
         The options are the flags of `popdask plot`: `model`, `k`, `mode`, `best`, `group`,
         `order`, `sort`, `reference`, `threshold`, `reach`, `extent`, `width`, `height` and `dpi`.
         """
-        from popdask.output.plots import PLOTS
-        from popdask.output.style import figure_format, save
+        from popdask.output.figures.plots import PLOTS
+        from popdask.output.figures.style import figure_format, save
 
         if kind.lower() not in PLOTS:
             raise SettingError(f"There is no plot called {kind}. {suggest(kind, PLOTS)}")
-        (given,) = sort_options(self._defaults | options, PlotOptions)
+        (given,) = sort_options({**self._defaults, **options}, PlotOptions)
         chosen = PlotOptions(**given)
         if output is not None:
             figure_format(check_new(output, overwrite))

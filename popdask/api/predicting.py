@@ -3,21 +3,22 @@
 import re
 from collections.abc import Mapping
 from os import PathLike
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, Unpack
 
 import pandas as pd
 
 from popdask.data import samples
-from popdask.data.design import Design
 from popdask.data.files import check_new, write_csv
-from popdask.data.tables import read_table, tidy
+from popdask.data.samples.design import Design
+from popdask.data.samples.tables import read_table, tidy
 from popdask.errors import InputError, PopdaskError, SettingError, some
 from popdask.output.selection import chosen_covariate_fit
-from popdask.reducers import prediction
+from popdask.output.verdict.chains import unfinished
 from popdask.reducers.analysis import NO_SITE, Analysis
-from popdask.reducers.findings.chains import unfinished
+from popdask.reducers.prediction import membership as prediction
 from popdask.reducers.solution import Solution
 from popdask.settings.fields import sort_options
+from popdask.settings.keywords import SelectionKeywords
 from popdask.settings.results import Selection
 from popdask.store.reading import Store
 
@@ -31,7 +32,7 @@ def predict(
     output: str | PathLike[str] | None = None,
     *,
     overwrite: bool = False,
-    **options: Any,
+    **options: Unpack[SelectionKeywords],
 ) -> pd.DataFrame:
     """Membership from covariates alone, averaged over the posterior of a pops model.
 

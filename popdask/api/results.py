@@ -4,7 +4,7 @@ import json
 from dataclasses import asdict
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import pandas as pd
 
@@ -12,14 +12,16 @@ from popdask.api.ancestry import Ancestry
 from popdask.api.plotting import Plots
 from popdask.data.files import check_new, new_file
 from popdask.errors import StoreError
-from popdask.output.wording import model_summary, preferences
-from popdask.reducers import crossvalidation, evidence, summary, tables
+from popdask.output.verdict.chains import unfinished
+from popdask.output.verdict.conclusion import Verdict, reach_verdict
+from popdask.output.verdict.wording import model_summary, preferences
+from popdask.reducers import summary, tables
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.criteria import featured_k, supported_k
-from popdask.reducers.findings.chains import unfinished
+from popdask.reducers.choice_of_k import crossvalidation, evidence
+from popdask.reducers.choice_of_k.criteria import featured_k, supported_k
 from popdask.reducers.fit import Fit
-from popdask.reducers.verdict import Verdict, reach_verdict
 from popdask.settings.fields import sort_options
+from popdask.settings.keywords import ExportKeywords
 from popdask.settings.results import ExportOptions, Selection
 from popdask.store.reading import Store
 
@@ -120,7 +122,7 @@ class Results:
 
     def methods(self) -> str:
         """A paragraph for a paper."""
-        from popdask.output.methods import methods_paragraph
+        from popdask.output.verdict.methods import methods_paragraph
 
         return methods_paragraph(self.analysis)
 
@@ -135,11 +137,15 @@ class Results:
         return target
 
     def export(
-        self, folder: str | PathLike[str], *, overwrite: bool = False, **options: Any
+        self,
+        folder: str | PathLike[str],
+        *,
+        overwrite: bool = False,
+        **options: Unpack[ExportKeywords],
     ) -> list[Path]:
         """Write tables (`to="csv"`) or files for other programs, and give their paths."""
         from popdask.compat.exporting import structure_files
-        from popdask.output.exports import FORMATS, write_export
+        from popdask.output.exports.formats import FORMATS, write_export
 
         chosen = ExportOptions(**sort_options(options, ExportOptions)[0])
         files = (FORMATS | {"structure": structure_files})[chosen.to]

@@ -10,14 +10,15 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any, ParamSpec, TypeAlias, TypeVar, Unpack
 
 from popdask.cluster.interrupts import insistent_interrupts
-from popdask.cluster.local import Nursery
+from popdask.cluster.local import WorkerLauncher
 from popdask.errors import SettingError
 from popdask.settings.cluster import PLACES, ClusterOptions, OutputOptions
 from popdask.settings.compat import ProjectOptions
 from popdask.settings.fields import read_toml, sort_options
+from popdask.settings.keywords import ExtendKeywords, ResumeKeywords, RunKeywords
 from popdask.settings.reading import ReadOptions
 from popdask.settings.run import RunSettings
 
@@ -25,10 +26,12 @@ if TYPE_CHECKING:
     from distributed import Client
 
     from popdask.api.results import Results
-    from popdask.api.runner import Runner
+    from popdask.api.run_steps import RunSteps
     from popdask.data.genotypes import Genotypes
     from popdask.store.status import Status
 
+_Arguments = ParamSpec("_Arguments")
+_Result = TypeVar("_Result")
 StorePath: TypeAlias = str | PathLike[str]
 MaybeNone: TypeAlias = Any
 """Marks a result that is None only when asked to be, and need not be checked otherwise."""
@@ -42,7 +45,7 @@ def run(
     config: StorePath | None = None,
     quiet: bool = False,
     on_read: "Callable[[Genotypes], None] | None" = None,
-    **options: Any,
+    **options: Unpack[RunKeywords],
 ) -> "Results | MaybeNone":
     """Fit models to genotypes, into a new store.
 
@@ -76,11 +79,11 @@ def run(
     --------
     >>> results = popdask.run("cats.str", "cats.zarr", k="1-6", seed=1)  # doctest: +SKIP
     """
-    from popdask.compat.blame import naming_lines
+    from popdask.compat.error_lines import naming_lines
     from popdask.compat.project import Project
 
     groups = (ReadOptions, RunSettings, ClusterOptions, OutputOptions, ProjectOptions)
-    given = sort_options(options | {"output": output}, *groups)
+    given = sort_options({**options, "output": output}, *groups)
     filed = sort_options(read_toml(Path(config).expanduser()) if config else {}, *groups)
     if client or given[2].keys() & set(PLACES):
         filed[2] = {name: value for name, value in filed[2].items() if name not in PLACES}
@@ -96,36 +99,39 @@ def run(
     with naming_lines(project, data, reading):
         ReadOptions(**reading)
         checked = RunSettings(**settings)
-        with _runner(where, files, client, quiet) as runner:
-            return runner.start(data, reading, checked, on_read)
+        with _steps(where, files, client, quiet) as steps:
+            return steps.start(data, reading, checked, on_read)
 
 
-def crossval(
-    data: Any = None, output: StorePath | None = None, **options: Any
-) -> "Results | MaybeNone":
-    """As `run`, and also score each model and K on loci that it was not fitted to."""
-    options["crossval"] = True
-    return run(data, output, **options)
+def _with(
+    setting: str, doc: str, verb: Callable[_Arguments, _Result]
+) -> Callable[_Arguments, _Result]:
+    def with_setting(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> _Result:
+        options[setting] = True
+        return verb(*arguments, **options)
+
+    with_setting.__name__, with_setting.__doc__ = setting, doc
+    return with_setting
 
 
-def evidence(
-    data: Any = None, output: StorePath | None = None, **options: Any
-) -> "Results | MaybeNone":
-    """As `run`, and also estimate log Pr(data | model, K)."""
-    options["evidence"] = True
-    return run(data, output, **options)
+crossval = _with("crossval", "As `run`, and also score each model and K on held-out data.", run)
+evidence = _with("evidence", "As `run`, and also estimate log Pr(data | model, K).", run)
 
 
 def resume(
-    store: StorePath, *, client: "Client | None" = None, quiet: bool = False, **options: Any
+    store: StorePath,
+    *,
+    client: "Client | None" = None,
+    quiet: bool = False,
+    **options: Unpack[ResumeKeywords],
 ) -> "Results | MaybeNone":
     """Finish a store's run, and compute again whatever is damaged.
 
     `options` say where to run, and may ask for a `report`. The settings come from the store.
     """
     where, files = sort_options(options, ClusterOptions, OutputOptions)
-    with _runner(where, files, client, quiet, store) as runner:
-        return runner.resume()
+    with _steps(where, files, client, quiet, store) as steps:
+        return steps.resume()
 
 
 def extend(
@@ -134,7 +140,7 @@ def extend(
     unconverged: bool = False,
     client: "Client | None" = None,
     quiet: bool = False,
-    **options: Any,
+    **options: Unpack[ExtendKeywords],
 ) -> "Results | MaybeNone":
     """Add to a store. The result equals a run that had asked for everything at once.
 
@@ -157,8 +163,8 @@ def extend(
     changes, where, files = sort_options(options, RunSettings, ClusterOptions, OutputOptions)
     if not changes and not unconverged:
         raise SettingError("Say what to add, such as -k 8, --replicates 32 or --sweeps 100000.")
-    with _runner(where, files, client, quiet, store) as runner:
-        return runner.extend(changes, unconverged)
+    with _steps(where, files, client, quiet, store) as steps:
+        return steps.extend(changes, unconverged)
 
 
 def status(store: StorePath) -> "Status":
@@ -169,13 +175,13 @@ def status(store: StorePath) -> "Status":
 
 
 @contextmanager
-def _runner(
+def _steps(
     where: Mapping[str, Any],
     files: Mapping[str, Any],
     client: "Client | None",
     quiet: bool,
     store: StorePath | None = None,
-) -> Iterator["Runner"]:
+) -> Iterator["RunSteps"]:
     cluster, outputs = ClusterOptions(**where), OutputOptions(**files)
     if store is not None:
         if outputs.output:
@@ -188,7 +194,7 @@ def _runner(
     if cluster.detach and outputs.report:
         raise SettingError("With --detach, write the report afterwards with popdask report.")
     local = not (client or cluster.scheduler or cluster.cluster or cluster.dry_run)
-    with insistent_interrupts(), Nursery() if local else nullcontext() as nursery:
-        from popdask.api.runner import Runner
+    with insistent_interrupts(), WorkerLauncher() if local else nullcontext() as launcher:
+        from popdask.api.run_steps import RunSteps
 
-        yield Runner(cluster, outputs, client, nursery, quiet)
+        yield RunSteps(cluster, outputs, client, launcher, quiet)

@@ -5,23 +5,25 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 import pandas as pd
 
 from popdask.api import running
 from popdask.api.results import Results
+from popdask.api.subsets import Subset, cut_out, membership
 from popdask.cluster.local import local_cluster, usable_cores, usable_memory
 from popdask.cluster.plan import Plan, with_groups
 from popdask.data.files import check_new, new_file, write_csv
 from popdask.errors import PopdaskError, SettingError, StoreError, some
 from popdask.models.problem import build_problems
-from popdask.reducers.criteria import supported_k
-from popdask.reducers.findings import counted
+from popdask.models.table import MODELS
+from popdask.output.verdict.findings import counted
+from popdask.reducers.choice_of_k.criteria import supported_k
 from popdask.reducers.fit import Fit
-from popdask.reducers.subsets import Subset, cut_out, membership
 from popdask.settings.cluster import ClusterOptions
 from popdask.settings.fields import flag, sort_options
+from popdask.settings.keywords import SubclusterKeywords
 from popdask.settings.run import RunSettings
 from popdask.settings.subclustering import INHERITED, SubclusterOptions
 from popdask.store.files import command, shown
@@ -66,7 +68,7 @@ def subcluster(
     overwrite: bool = False,
     client: "Client | None" = None,
     quiet: bool = False,
-    **options: Any,
+    **options: Unpack[SubclusterKeywords],
 ) -> "Subclusters | running.MaybeNone":
     """Rerun a store's analysis inside each cluster of its major mode.
 
@@ -241,8 +243,8 @@ def _shared(
 
 def _leading_model(results: Results, model: str) -> str:
     """The model whose clusters were taken apart, or what stands in for it in this cluster."""
-    names = (model, model.removesuffix("-locprior"), results.models[0])
-    return next(name for name in names if name in results.models)
+    names = (model, MODELS[model].plain if model in MODELS else None, results.models[0])
+    return next(name for name in names if name and name in results.models)
 
 
 def _cluster_table(subsets: list[Subset], found: Mapping[int, Results], model: str) -> pd.DataFrame:

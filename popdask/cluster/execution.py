@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 
 from distributed import Client
 
-from popdask.cluster import joined
+from popdask.cluster import external
 from popdask.cluster.dispatch import Dispatch, detach
-from popdask.cluster.local import OWN_CLUSTERS, Nursery, usable_cores, usable_memory
+from popdask.cluster.local import OWN_CLUSTERS, WorkerLauncher, usable_cores, usable_memory
 from popdask.cluster.nodes import Cluster
 from popdask.cluster.plan import Plan, duration, size
 from popdask.cluster.progress import Progress
@@ -33,16 +33,16 @@ _LONGEST_REPORT_SECONDS = 10.0
 
 
 class Execution:
-    """`nursery` is given when the run starts a local cluster, and `say` unless it is quiet."""
+    """`launcher` is given when the run starts a local cluster, and `say` unless it is quiet."""
 
     def __init__(
         self,
         options: ClusterOptions,
         client: Client | None,
-        nursery: Nursery | None,
+        launcher: WorkerLauncher | None,
         say: Callable[[str], None] | None,
     ) -> None:
-        self.options, self.client, self.nursery = options, client, nursery
+        self.options, self.client, self.launcher = options, client, launcher
         self.speaker, self.say = say, say or (lambda line: None)
         self.cores = options.workers or usable_cores()
         self.memory = usable_memory(options.memory)
@@ -75,7 +75,7 @@ class Execution:
         started = time.monotonic()
         with ExitStack() as stack:
             if self.options.scheduler:
-                self.client = stack.enter_context(joined.connect(self.options.scheduler))
+                self.client = stack.enter_context(external.connect(self.options.scheduler))
             self._require_room(plan)
             if self.file:
                 from popdask.cluster.jobqueue import require_queue
@@ -119,7 +119,7 @@ class Execution:
                     f"Use local_cluster(workers={fitting})."
                 )
         elif self.client:
-            joined.require_memory(self.client, plan.worker_bytes)
+            external.require_memory(self.client, plan.worker_bytes)
         elif not self.options.scheduler:
             plan.workers_within(self.memory, self.cores)
 
@@ -142,11 +142,11 @@ class Execution:
             return stack.enter_context(queue_cluster(self.file, lease, self.say))
         if self.client:
             return OWN_CLUSTERS.get(self.client) or Cluster(self.client)
-        assert self.nursery
+        assert self.launcher
         workers = plan.workers_within(self.memory, self.cores)
         if workers < min(self.cores, len(plan.tasks)):
             self.say(f"Memory holds {workers} of the packs at once, at {size(plan.worker_bytes)}.")
-        return stack.enter_context(self.nursery.cluster(workers, self.cores))
+        return stack.enter_context(self.launcher.cluster(workers, self.cores))
 
     def _order(self, plan: Plan, lease: Lease, cluster: Cluster) -> Order:
         checkpoint_seconds = self.options.checkpoint_seconds
@@ -158,5 +158,5 @@ class Execution:
             workers = sum(cluster.client.nthreads().values())
         pause = min(min(workers, len(plan.tasks)) / _REPORTS_A_SECOND, _LONGEST_REPORT_SECONDS)
         order = Order(lease, checkpoint_seconds, max(pause, _REMOTE_REPORT_SECONDS), fingerprint())
-        joined.check_workers(cluster.client, order)
+        external.check_workers(cluster.client, order)
         return order

@@ -6,7 +6,9 @@ from typing import Any
 
 from popdask.cluster.plan import with_groups
 from popdask.errors import SettingError
+from popdask.models.conflicts import refuse_idle
 from popdask.models.problem import Problem, build_problems
+from popdask.models.table import any_needs, any_uses, default_model
 from popdask.settings.cluster import EXTENDABLE
 from popdask.settings.fields import declared, flag
 from popdask.settings.run import RunSettings
@@ -34,7 +36,9 @@ def extended(
         }
         manifest = replace(manifest, plans=manifest.plans | longer)
     assert store.genotypes
-    problems = build_problems(store.genotypes, settings)
+    refuse_idle(settings, asked)
+    origins = next(iter(store.problems.values())).origins
+    problems = build_problems(store.genotypes, settings, origins, store.problems)
     return with_groups(replace(manifest, settings=settings), problems), problems
 
 
@@ -52,20 +56,21 @@ def _merged(store: Store, asked: Mapping[str, Any]) -> RunSettings:
                     f"To add {value:,}, give {flag(name)} {held + value}."
                 )
             new[name] = value
-        elif value == held or (name in EXTENDABLE and _is_unused(store, name)):
+        elif value == held or _is_unused(store, name):
             new[name] = value
         else:
             raise SettingError(
                 f"Another {flag(name)} would change the chains that are already in the store. "
                 "Start a new run instead."
             )
-    models = new.get("model", old.model)
-    if new.get("covariates") and not any(model.startswith("pops") for model in models):
-        new["model"] = (*models, "pops")
+    if asked.get("covariates") and not any_needs("covariates", vars(old) | new):
+        new["model"] = (*new.get("model", old.model), default_model(new["covariates"]))
     return replace(old, **new)
 
 
 def _is_unused(store: Store, name: str) -> bool:
     if name == "location":
         return not any(p.variant or p.location_names for p in store.problems.values())
-    return not getattr(store.settings, name)
+    if name in EXTENDABLE:
+        return not getattr(store.settings, name)
+    return name != "use_pop_info" and not any_uses(name, vars(store.settings))

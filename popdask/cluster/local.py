@@ -1,6 +1,6 @@
 """A cluster on this machine: one process a core, on loopback, closed to other users.
 
-Nothing heavy is imported at the top, so that a `Nursery` can start before the command's own
+Nothing heavy is imported at the top, so that a `WorkerLauncher` can start before the command's own
 imports and load the workers' libraries beside them.
 """
 
@@ -47,9 +47,9 @@ def local_cluster(workers: int | None = None) -> Iterator["Client"]:
     ...         popdask.run(f"{name}.str", k="1-5", client=client, quiet=True)
     """
     workers = ClusterOptions(workers=workers).workers
-    with Nursery() as nursery:
+    with WorkerLauncher() as launcher:
         cores = workers or usable_cores()
-        with nursery.cluster(cores, cores) as cluster:
+        with launcher.cluster(cores, cores) as cluster:
             OWN_CLUSTERS[cluster.client] = cluster
             try:
                 yield cluster.client
@@ -80,10 +80,10 @@ def parse_size(name: str, size: Any) -> int:
     raise SettingError(f"{name} takes a size with its unit, such as 8GB, not {size!r}.")
 
 
-class Nursery:
-    """A handle on the process of `popdask.cluster.nursery`. It opens no port until `cluster`."""
+class WorkerLauncher:
+    """A handle on the process of `worker_launcher.py`. It opens no port until `cluster`."""
 
-    def __enter__(self) -> "Nursery":
+    def __enter__(self) -> "WorkerLauncher":
         self.folder = tempfile.TemporaryDirectory(prefix="popdask-", ignore_cleanup_errors=True)
         self.log = Path(self.folder.name) / "workers.log"
         self.has_workers = False
@@ -91,7 +91,7 @@ class Nursery:
         path = os.pathsep.join(filter(None, sys.path))
         with self.log.open("wb") as log:
             self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "popdask.cluster.nursery"],
+                [sys.executable, "-P", "-m", "popdask.cluster.worker_launcher"],
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,

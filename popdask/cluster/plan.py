@@ -15,8 +15,9 @@ from popdask.models.problem import Problem
 from popdask.store.arrays import Array
 from popdask.store.files import Writer
 from popdask.store.flags import PER_PACK
-from popdask.store.layout import Layout
+from popdask.store.layout import GroupLayout
 from popdask.store.manifest import GroupPlan, Manifest, PackId
+from popdask.store.problems import to_record
 from popdask.store.status import unfinished_packs
 
 MAX_PACKS = 100_000
@@ -42,7 +43,8 @@ def with_groups(manifest: Manifest, problems: Mapping[str, Problem]) -> Manifest
             f"That makes {packs:,} packs of chains, and a store holds up to {MAX_PACKS:,}. "
             "Ask for fewer replicates, models or values of K."
         )
-    return replace(manifest, plans=plans)
+    records = {name: to_record(problem) for name, problem in problems.items()}
+    return replace(manifest, plans=plans, problems=records)
 
 
 @dataclass(frozen=True)
@@ -66,9 +68,9 @@ class Plan:
     fresh: bool
 
     @cached_property
-    def layouts(self) -> dict[tuple[str, int], Layout]:
+    def layouts(self) -> dict[tuple[str, int], GroupLayout]:
         return {
-            key: Layout(self.store, self.manifest, group, self.problems[group.model])
+            key: GroupLayout(self.store, self.manifest, group, self.problems[group.model])
             for key, group in self.manifest.plans.items()
         }
 
@@ -113,7 +115,7 @@ class Plan:
                 if "draw" not in array.dims:
                     means += _bytes_of_pack(array)
                 else:
-                    sparse = array.folder.name == "q" and not self.problems[model].admixed
+                    sparse = array.folder.name == "q" and not self.problems[model].model.admixed
                     draws += _bytes_of_pack(array) / (_MEMBERSHIP_COMPRESSION if sparse else 1)
             # A state holds each mean as a sum in double precision, and the present value.
             each[model, k, role] = draws, 4 * means

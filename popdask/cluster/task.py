@@ -13,7 +13,7 @@ from distributed import Reschedule, Status, get_worker
 from popdask.errors import PopdaskError, RunError, StoreError
 from popdask.models.cost import memory_bytes
 from popdask.store.files import Superseded
-from popdask.store.layout import Layout
+from popdask.store.layout import GroupLayout
 from popdask.store.lease import Lease
 from popdask.store.manifest import Manifest, PackId
 from popdask.store.provenance import fingerprint, with_ending
@@ -21,7 +21,7 @@ from popdask.store.reading import Store
 from popdask.store.recording import Recorder
 
 if TYPE_CHECKING:
-    from popdask.models.pack import Pack
+    from popdask.models.runtime.pack import Pack
 
 KERNEL_SECONDS = "popdask-kernel-seconds"
 """The key of a worker's `digests_total` that adds up its time in sweeps and draws."""
@@ -67,14 +67,14 @@ def run_pack(order: Order, pack: PackId) -> None:
         with _opening:
             store = _open_store(order.lease)
         problem, plan = store.problems[pack.model], store.manifest.plans[pack.model, pack.k]
-        layout = Layout(store.path, store.manifest, plan, problem)
+        layout = GroupLayout(store.path, store.manifest, plan, problem)
         recorder = Recorder(order.lease.writer, layout, pack)
         if not recorder.done:
-            from popdask.models.pack import Pack
+            from popdask.models.runtime.pack import make_pack
 
             if memory_bytes(problem, pack.k) > _LARGE_PACK_BYTES:
                 gc.collect()  # A pack's parts refer to each other, so the last one may linger.
-            _Runner(order, pack, Pack(problem, pack.k, pack.role, pack.number), recorder).run()
+            _Runner(order, pack, make_pack(problem, pack.k, pack.role, pack.number), recorder).run()
     except (Reschedule, Superseded):
         raise
     except Exception as error:

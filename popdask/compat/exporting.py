@@ -9,13 +9,12 @@ import pandas as pd
 from popdask.compat.writing import Chain, ResultFiles
 from popdask.data.genotypes import Genotypes
 from popdask.errors import SettingError
-from popdask.output.exports import Files, chosen_fits
+from popdask.output.exports.formats import Files, chosen_fits
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.frequencies import cluster_frequencies
 from popdask.reducers.solution import Solution
 from popdask.settings.results import ExportOptions
 
-_BY_DRAW = ("alpha", "alpha_local", "r", "eta", "gamma", "fst", "lambda", "recombination_rate")
 _BY_CHAIN = ("log_likelihood_mean", "log_likelihood_variance", "ancestral_frequency")
 
 
@@ -46,9 +45,10 @@ def structure_files(analysis: Analysis, options: ExportOptions) -> Files:
 
 
 def _each_chain(mode: Solution, genotypes: Genotypes) -> Iterator[tuple[int, Chain]]:
-    wanted = [name for name in (*_BY_DRAW, *_BY_CHAIN, "allele_frequency") if name in mode.group]
+    drawn = [str(name) for name in mode.group if "draw" in mode.group[name].dims and name != "q"]
+    wanted = [name for name in (*drawn, *_BY_CHAIN, "allele_frequency") if name in mode.group]
     # The store keeps 16 chains in a chunk, so reading them one by one would read it 16 times.
-    group = mode.group[[*wanted, "log_likelihood"]].compute()
+    group = mode.group[wanted].compute()
     for row, number in enumerate(group["chain"].to_numpy().tolist()):
         alone = {"chain": [row]}
         one = replace(
@@ -58,7 +58,7 @@ def _each_chain(mode: Solution, genotypes: Genotypes) -> Iterator[tuple[int, Cha
             "q_mean": one.q.to_numpy(),
             "allele_frequency": cluster_frequencies(one, genotypes).to_numpy(),
         }
-        chain |= {name: one.draws(name).to_numpy()[0] for name in _BY_DRAW if name in group}
+        chain |= {name: one.draws(name).to_numpy()[0] for name in drawn}
         yield (
             number,
             chain | {name: group[name].to_numpy()[row] for name in _BY_CHAIN if name in group},

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from popdask.compat.old_results import OldRun, read_f, read_q
 from popdask.compat.writing import FREQUENCIES
-from popdask.data.text import TextFile
+from popdask.data.text.decoding import TextFile
 from popdask.errors import InputError, some
 
 _F_NAME = re.compile(r".*_f(\.txt)?", re.IGNORECASE)

@@ -16,16 +16,18 @@ from popdask.compat.old_results import OldRun
 from popdask.compat.parameters import Definition
 from popdask.compat.project import Project
 from popdask.data.encoding import sample_table
-from popdask.data.words import number
+from popdask.data.text.words import number
 from popdask.errors import InputError, PopdaskError
-from popdask.settings.run import MODELS
-from popdask.store.schema import VARIABLES
+from popdask.models.table import MODELS
+from popdask.models.variables import CORRELATED, FIT, KNOWN_ORIGINS
 
 _LABEL_LETTERS = 11
 """STRUCTURE cuts labels to this length."""
 _NOT_THE_MODEL = ("MAXPOPS", "BURNIN", "NUMREPS", "STARTATPOPINFO", "SITEBYSITE")
 _MODEL_NAMES = (*SETTINGS, "NOADMIX", "LINKAGE", "LOCPRIOR", "UPDATELOCPRIOR", "LOCPRIORINIT")
 _COUNTING_WORDS = {"k", "q", "r", "run", "rep", "replicate", "seed", "chain"}
+_VARIABLES = FIT | CORRELATED | KNOWN_ORIGINS
+_VARIABLES |= {name: one for model in MODELS.values() for name, one in model.variables.items()}
 
 Traits = dict[str, Any]
 
@@ -106,14 +108,14 @@ def _traits(run: OldRun) -> tuple[str, Traits]:
     (model,) = settings.pop("model")
     traits = dict(settings)
     traits["recessive"] = values["RECESSIVEALLELES"] == "1"
-    if model == "linkage":
+    if values.get("LINKAGE") == "1":
         traits["phased"] = values.get("PHASED") == "1"
     if values["LOCPRIOR"] == "1":
         traits["locispop"] = values.get("LOCISPOP") == "1"
     if "1" in (values["LOCPRIOR"], values["USEPOPINFO"]):
         traits["populations"] = run.populations
     traits["program"] = "popdask" if "MODEL" in values else "structure"
-    return values["MODEL"] if values.get("MODEL", "").startswith(MODELS) else model, traits
+    return values["MODEL"] if values.get("MODEL", "").startswith(tuple(MODELS)) else model, traits
 
 
 def _place(run: OldRun, root: Path) -> Traits:
@@ -173,7 +175,7 @@ def group_of(runs: list[OldRun], ids: pd.Index, with_likelihood: bool) -> xr.Dat
                 resident[chain, row], migrant[chain, row] = pedigree
         coords["generation"] = np.arange(shape[0])
     variables = {
-        name: (VARIABLES[name].dims, np.asarray(values, VARIABLES[name].dtype))
+        name: (_VARIABLES[name].dims, np.asarray(values, _VARIABLES[name].dtype))
         for name, values in arrays.items()
     }
     attrs = dict(zip(("burnin", "sweeps"), _lengths(runs[0]), strict=False))

@@ -1,10 +1,10 @@
 """Every name that STRUCTURE 2.3.4 reads from a parameter file, and what becomes of it here."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-Chosen = Mapping[str, Any]
+from popdask.models.table import Chosen, any_needs, any_uses
 
 TUNING = "Start values and step sizes, which popdask sets by itself"
 PRINTING = "Choices of what to print, which popdask makes by itself"
@@ -22,53 +22,21 @@ class Name:
     words: tuple[Any, Any] | None = None
     """The option's values for 0 and for 1."""
     applies: Callable[[Chosen], Any] = lambda _: True
-    """Whether it matters, given the options that earlier names and the user have chosen."""
+    """Any condition for it to matter, beyond those in the table of models."""
     idle: str = UNUSED
     """Why it has no effect, when it has none."""
     surprising: bool = False
     """Whether `default` differs from popdask's, which follows the files that STRUCTURE ships."""
 
+    def matters(self, chosen: Chosen) -> bool:
+        """Given the options that earlier names and the user have chosen."""
+        # Known origins are refused beside a model that cannot use them, and not passed over.
+        used = self.option == "use_pop_info" or any_uses(self.option or "", chosen)
+        return used and bool(self.applies(chosen))
+
 
 def linked(chosen: Chosen) -> bool:
-    return "linkage" in chosen["model"]
-
-
-def located(chosen: Chosen) -> bool:
-    return any(model.endswith("locprior") for model in chosen["model"])
-
-
-def _has_alpha(chosen: Chosen) -> bool:
-    """LOCPRIOR always infers one alpha for each cluster, under a uniform prior."""
-    return "admixture" in chosen["model"] or linked(chosen)
-
-
-def _infers_alpha(chosen: Chosen) -> bool:
-    return _has_alpha(chosen) and chosen["infer_alpha"]
-
-
-def _holds_alpha(chosen: Chosen) -> bool:
-    return _has_alpha(chosen) and not chosen["infer_alpha"]
-
-
-def _gamma_alpha(chosen: Chosen) -> bool:
-    return _infers_alpha(chosen) and chosen["alpha_prior"] == "gamma"
-
-
-def _bounds_alpha(chosen: Chosen) -> bool:
-    uniform = _infers_alpha(chosen) and not _gamma_alpha(chosen)
-    return uniform or "admixture-locprior" in chosen["model"]
-
-
-def _correlated(chosen: Chosen) -> bool:
-    return chosen["frequencies"] == "correlated"
-
-
-def _infers_lambda(chosen: Chosen) -> bool:
-    return chosen["infer_lambda"]
-
-
-def _seeks_migrants(chosen: Chosen) -> bool:
-    return chosen["use_pop_info"] and tuple(chosen["model"]) != ("linkage",)
+    return any_needs("map", chosen)
 
 
 def _has_populations(chosen: Chosen) -> bool:
@@ -107,28 +75,28 @@ SETTINGS = {
     "BURNIN": Name(int, 10_000, "burnin"),
     "NUMREPS": Name(int, 20_000, "sweeps"),
     "FREQSCORR": Name(bool, True, "frequencies", ("independent", "correlated")),
-    "ONEFST": Name(bool, False, "one_fst", applies=_correlated),
-    "FPRIORMEAN": Name(float, 0.1, "fst_prior_mean", applies=_correlated, surprising=True),
-    "FPRIORSD": Name(float, 0.1, "fst_prior_sd", applies=_correlated, surprising=True),
+    "ONEFST": Name(bool, False, "one_fst"),
+    "FPRIORMEAN": Name(float, 0.1, "fst_prior_mean", surprising=True),
+    "FPRIORSD": Name(float, 0.1, "fst_prior_sd", surprising=True),
     "INFERLAMBDA": Name(bool, False, "infer_lambda"),
-    "POPSPECIFICLAMBDA": Name(bool, False, "lambda_per_cluster", applies=_infers_lambda),
-    "LAMBDA": Name(float, 1.0, "lambda_", applies=lambda c: not _infers_lambda(c), idle=TUNING),
-    "INFERALPHA": Name(bool, True, "infer_alpha", applies=_has_alpha),
-    "ALPHA": Name(float, 1.0, "alpha", applies=_holds_alpha, idle=TUNING),
-    "POPALPHAS": Name(bool, False, "alpha_per_cluster", applies=_infers_alpha),
-    "UNIFPRIORALPHA": Name(bool, True, "alpha_prior", ("gamma", "uniform"), _infers_alpha),
-    "ALPHAMAX": Name(float, 10.0, "alpha_max", applies=_bounds_alpha),
-    "ALPHAPRIORA": Name(float, 1.0, "alpha_prior_shape", applies=_gamma_alpha),
-    "ALPHAPRIORB": Name(float, 2.0, "alpha_prior_scale", applies=_gamma_alpha),
-    "MAXLOCPRIOR": Name(float, 20.0, "r_max", applies=located),
+    "POPSPECIFICLAMBDA": Name(bool, False, "lambda_per_cluster"),
+    "LAMBDA": Name(float, 1.0, "lambda_", applies=lambda c: not c["infer_lambda"], idle=TUNING),
+    "INFERALPHA": Name(bool, True, "infer_alpha"),
+    "ALPHA": Name(float, 1.0, "alpha", idle=TUNING),
+    "POPALPHAS": Name(bool, False, "alpha_per_cluster"),
+    "UNIFPRIORALPHA": Name(bool, True, "alpha_prior", ("gamma", "uniform")),
+    "ALPHAMAX": Name(float, 10.0, "alpha_max"),
+    "ALPHAPRIORA": Name(float, 1.0, "alpha_prior_shape"),
+    "ALPHAPRIORB": Name(float, 2.0, "alpha_prior_scale"),
+    "MAXLOCPRIOR": Name(float, 20.0, "r_max"),
     "USEPOPINFO": Name(bool, False, "use_pop_info"),
-    "GENSBACK": Name(int, 2, "generations_back", applies=_seeks_migrants),
-    "MIGRPRIOR": Name(float, 0.05, "migration_prior", applies=_seeks_migrants, surprising=True),
+    "GENSBACK": Name(int, 2, "generations_back"),
+    "MIGRPRIOR": Name(float, 0.05, "migration_prior", surprising=True),
     "PFROMPOPFLAGONLY": Name(bool, False, "reference_panel"),
     "STARTATPOPINFO": Name(bool, False, "start_at_pop_info", applies=_has_populations),
-    "LOG10RMIN": Name(float, -8.0, "log10_rate_min", applies=linked, surprising=True),
-    "LOG10RMAX": Name(float, 2.0, "log10_rate_max", applies=linked, surprising=True),
-    "SITEBYSITE": Name(bool, False, "local_ancestry", applies=linked),
+    "LOG10RMIN": Name(float, -8.0, "log10_rate_min", surprising=True),
+    "LOG10RMAX": Name(float, 2.0, "log10_rate_max", surprising=True),
+    "SITEBYSITE": Name(bool, False, "local_ancestry"),
 }
 
 COMPOUND = {

@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from popdask.compat.writing import ANCESTRY, FREQUENCIES, PARAMETERS
-from popdask.data.text import TextFile
-from popdask.data.words import number
+from popdask.data.text.decoding import TextFile
+from popdask.data.text.words import number
 from popdask.settings.run import MAX_CLUSTERS
 
 Lines = list[tuple[int, str]]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from popdask.compat.names import NAMES
-from popdask.data.text import TextFile
+from popdask.data.text.decoding import TextFile
 from popdask.errors import InputError, suggest
 
 _DEFINE = re.compile(r"#define[ \t\xa0]+([^\s/]+)((?:(?!//|#define).)*)")

@@ -5,9 +5,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from popdask.compat.names import COMPOUND, LAYOUT, NAMES, SETTINGS, Name, linked, located
+from popdask.compat.names import COMPOUND, LAYOUT, NAMES, SETTINGS, Name, linked
 from popdask.compat.parameters import Definition, definitions_in
 from popdask.errors import InputError, SettingError
+from popdask.models.table import MODELS, any_needs, default_model
 from popdask.settings.compat import ProjectOptions
 from popdask.settings.fields import declared
 from popdask.settings.reading import ReadOptions
@@ -55,11 +56,11 @@ class Project:
         for name, rule in LAYOUT.items():
             if with_layout or name in self.defined:
                 self._translate(name, rule, self.reading)
+        if any_needs("locations", self._chosen):
+            self._choose_locations()
         for name, rule in SETTINGS.items():
             self._translate(name, rule, self.settings)
         self._choose_seed()
-        if located(self._chosen):
-            self._choose_locations()
         self._check_linkage()
 
     @classmethod
@@ -139,7 +140,7 @@ class Project:
         assert rule.option
         if rule.option in self._given:
             self._overridden.add(name)
-        elif rule.applies(self._chosen) and (value := self.take(name)) is not None:
+        elif rule.matters(self._chosen) and (value := self.take(name)) is not None:
             if rule.surprising and name not in self.defined:
                 self._assumed.append(f"{name} {value:g}")
             self._set(into, rule.option, rule.words[value] if rule.words else value, name)
@@ -156,16 +157,16 @@ class Project:
     def _choose_model(self) -> None:
         switches = ("NOADMIX", "LOCPRIOR", "LINKAGE")
         if self._given.get("model") or self._given.get("covariates"):
-            self._given["model"] = self._given.get("model") or ("pops",)
+            self._given["model"] = self._given.get("model") or (default_model(True),)
             self._overridden.update(switches)
             return
         on = [name for name in switches if self.take(name)]
-        if "LINKAGE" in on and len(on) > 1:
+        model = next((m for m in MODELS.values() if m.structure == tuple(on)), None)
+        if model is None:
             raise self.defined["LINKAGE"].error(
                 f"LINKAGE cannot be combined with {self.defined[on[0]]}. Set one of them to 0."
             )
-        model = "no-" * ("NOADMIX" in on) + "admixture" + "-locprior" * ("LOCPRIOR" in on)
-        self._set(self.settings, "model", "linkage" if "LINKAGE" in on else model, [*on, ""][0])
+        self._set(self.settings, "model", model.name, [*on, ""][0])
 
     def _choose_seed(self) -> None:
         if "seed" in self._given:
@@ -183,7 +184,7 @@ class Project:
         if "r" in self._given:
             self._overridden.update(("UPDATELOCPRIOR", "LOCPRIORINIT"))
         elif not self.take("UPDATELOCPRIOR"):
-            if "no-admixture-locprior" in self._chosen["model"]:
+            if any(MODELS[m].structure == ("NOADMIX", "LOCPRIOR") for m in self._chosen["model"]):
                 raise self.defined["UPDATELOCPRIOR"].error(
                     "without admixture, UPDATELOCPRIOR 0 makes STRUCTURE ignore the locations. "
                     "Set LOCPRIOR to 0 for that model, or UPDATELOCPRIOR to 1."

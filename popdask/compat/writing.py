@@ -118,18 +118,20 @@ class ResultFiles:
 
     def _parameters(self, k: int, burnin: int, sweeps: int) -> dict[str, Any]:
         problem, settings = self.problem, self.problem.settings
-        chosen = settings.as_dict() | {"model": [problem.model], "frequencies": problem.frequencies}
+        chosen = settings.as_dict() | {
+            "model": [problem.model.name],
+            "frequencies": problem.frequencies,
+        }
         values: dict[str, Any] = {
             "DATAFILE": word(PurePath(self.genotypes.source.get("file", "none")).name),
             "NUMINDS": self.genotypes.num_individuals,
             "NUMLOCI": self.genotypes.num_loci,
             "PLOIDY": self.genotypes.ploidy,
-            "NOADMIX": not problem.admixed,
-            "LINKAGE": problem.model == "linkage",
-            "LOCPRIOR": bool(problem.location_names),
+            "NOADMIX": not problem.model.admixed,
+            **{name: name in (problem.model.structure or ()) for name in ("LINKAGE", "LOCPRIOR")},
         }
         for name, rule in SETTINGS.items():
-            if rule.applies(chosen) and (value := chosen[rule.option or ""]) is not None:
+            if rule.matters(chosen) and (value := chosen[rule.option or ""]) is not None:
                 values[name] = rule.words.index(value) if rule.words else value
         if settings.r is not None and problem.location_names:
             values |= {"UPDATELOCPRIOR": 0, "LOCPRIORINIT": settings.r}
@@ -221,7 +223,7 @@ class ResultFiles:
                 yield start + _numbers(q[i].tolist())
 
     def _pedigrees(self, row: int, resident: float, migrant: np.ndarray) -> str:
-        home = self.problem.origins.home[row]
+        home = self.problem.origins.home(migrant.shape[1])[row]
         others = (f"Pop {c + 1}: {_numbers(p)} | " for c, p in enumerate(migrant.T) if c != home)
         return f"{resident:.3f} | {''.join(others)} {'*' * sum(resident < s for s in _STARS)}"
 

@@ -10,7 +10,7 @@ from popdask.data.genotypes import MISSING, Genotypes, blocks
 from popdask.data.markers import has_heterozygote
 from popdask.data.missing import are_fragment_sizes
 from popdask.data.samples import coordinate_columns, location_column
-from popdask.data.words import number
+from popdask.data.text.words import number
 from popdask.errors import SettingError, some
 
 _FAR_BASE_PAIRS = 100

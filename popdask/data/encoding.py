@@ -11,7 +11,7 @@ import pandas as pd
 
 from popdask.data.genotypes import MISSING, Genotypes, blocks
 from popdask.data.limits import MAX_ALLELES, check_size
-from popdask.data.words import number
+from popdask.data.text.words import number
 from popdask.errors import InputError
 
 Names: TypeAlias = Sequence[Any] | np.ndarray | pd.Index

@@ -8,13 +8,13 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from popdask.data.text.words import NUMBER
 from popdask.errors import PopdaskError
 
 if TYPE_CHECKING:
     import pandas as pd
 
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@]")
-_NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
 def check_new(path: str | os.PathLike[str], overwrite: bool = False) -> Path:
@@ -26,7 +26,7 @@ def check_new(path: str | os.PathLike[str], overwrite: bool = False) -> Path:
         if not target.parent.is_dir():
             raise PopdaskError(f"The folder {target.parent} does not exist. Create it first.")
     except OSError as error:
-        raise _cannot_write(target, error) from None
+        raise cannot_write(target, error) from None
     if os.path.lexists(target) and not overwrite:
         raise PopdaskError(f"{target} exists already. Choose another name, or add --overwrite.")
     return target
@@ -36,17 +36,26 @@ def check_new(path: str | os.PathLike[str], overwrite: bool = False) -> Path:
 def new_file(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[Path]:
     """A temporary path with the same suffix, which becomes `path` if the block ends well."""
     target = check_new(path, overwrite)
-    draft = target.with_name(f".popdask-{secrets.token_hex(6)}{target.suffix}")
     try:
-        draft.touch(exist_ok=False)
-        yield draft
-        check_new(target, overwrite)
-        draft.replace(target)
+        with replacing(target, target.parent) as draft:
+            yield draft
+            check_new(target, overwrite)
     except OSError as error:
-        raise _cannot_write(target, error) from None
-    finally:
+        raise cannot_write(target, error) from None
+
+
+@contextmanager
+def replacing(target: Path, scratch: Path) -> Iterator[Path]:
+    """A new file in `scratch`, which takes the place of `target` in one step, or is removed."""
+    draft = scratch / f".popdask-{secrets.token_hex(8)}{target.suffix}"
+    try:
+        yield draft
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.replace(target)
+    except BaseException:
         with suppress(OSError):
             draft.unlink()
+        raise
 
 
 def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str], overwrite: bool = False) -> None:
@@ -64,12 +73,12 @@ def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str], overwrite: bo
 
 
 def _as_text(cell: Any) -> Any:
-    if isinstance(cell, str) and _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
+    if isinstance(cell, str) and _FORMULA.match(cell) and not NUMBER.fullmatch(cell):
         return "'" + cell
     return cell
 
 
-def _cannot_write(target: Path, error: OSError) -> PopdaskError:
+def cannot_write(target: Path, error: OSError) -> PopdaskError:
     return PopdaskError(
         f"{target} could not be written: {error.strerror or error}. "
         "Check that the folder can be written to and that its disk has room."

@@ -9,10 +9,10 @@ import pandas as pd
 
 from popdask.data.encoding import without_unseen_alleles
 from popdask.data.genotypes import Genotypes
-from popdask.data.grid import read_grids
 from popdask.data.samples import find_column
-from popdask.data.tables import as_written
-from popdask.data.text import TextFile
+from popdask.data.samples.tables import as_written
+from popdask.data.text.decoding import TextFile
+from popdask.data.text.grid import read_grids
 from popdask.errors import SettingError, some, suggest
 from popdask.settings.reading import ReadOptions
 

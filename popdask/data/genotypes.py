@@ -71,6 +71,21 @@ class Genotypes:
     def ids(self) -> np.ndarray:
         return self.samples.index.to_numpy(dtype=str)
 
+    @property
+    def has_map(self) -> bool:
+        """Whether any two loci are a known distance apart."""
+        return self.map_distances is not None and bool((self.map_distances[1:] > 0).any())
+
+    def nulls(self) -> np.ndarray:
+        """(locus,): `null_alleles`, or `NO_NULL` throughout."""
+        given = self.null_alleles
+        return np.full(self.num_loci, NO_NULL) if given is None else given.astype(np.int64)
+
+    def ambiguous_loci(self) -> np.ndarray:
+        """(locus,) bool: a call may hide a null allele, or the dosage of those that it shows."""
+        unknown = self.dosage_unknown if self.dosage_unknown is not None else False
+        return ((self.nulls() != NO_NULL) & (self.ploidy > 1)) | (unknown & (self.ploidy > 2))
+
     def take_individuals(self, rows: np.ndarray) -> "Genotypes":
         """These individuals, with every locus's alleles kept as they are."""
         phase = None if self.phase is None else self.phase[rows]

@@ -7,7 +7,7 @@ import numpy as np
 
 from popdask.data.encoding import index_type, sort_key
 from popdask.data.genotypes import MISSING, NO_NULL, Genotypes, blocks
-from popdask.data.words import spelled
+from popdask.data.text.words import spelled
 from popdask.errors import InputError, SettingError, some
 from popdask.settings.reading import ReadOptions
 

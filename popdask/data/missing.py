@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from popdask.data.cells import Cells
-from popdask.data.words import Kind, kind_of, number, spelled
+from popdask.data.text.cells import Cells
+from popdask.data.text.words import Kind, kind_of, number, spelled
 from popdask.errors import InputError, some
 
 SMALLEST_FRAGMENT = 40

@@ -1,22 +1,23 @@
 """`read`: from a file or an array to genotypes, with their sample table, filtered."""
 
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
 from popdask.data import filters, markers
 from popdask.data.genotypes import Genotypes
-from popdask.data.grid import frame_grid
-from popdask.data.joining import join
 from popdask.data.readers import arrays, detection
+from popdask.data.samples.joining import join
+from popdask.data.text.grid import frame_grid
 from popdask.errors import InputError
 from popdask.settings.fields import sort_options
+from popdask.settings.keywords import ReadKeywords
 from popdask.settings.reading import ReadOptions
 
 
-def read(source: Any, **options: Any) -> Genotypes:
+def read(source: Any, **options: Unpack[ReadKeywords]) -> Genotypes:
     """Read genotypes, finding the format and layout from the data.
 
     Parameters
@@ -35,7 +36,7 @@ def read(source: Any, **options: Any) -> Genotypes:
     [1, 2]
     """
     frames = {name: t for name, t in options.items() if isinstance(t, pd.DataFrame)}
-    given = ReadOptions(**sort_options(options | dict.fromkeys(frames, "-"), ReadOptions)[0])
+    given = ReadOptions(**sort_options({**options, **dict.fromkeys(frames, "-")}, ReadOptions)[0])
     genotypes = _read_source(source, given)
     if not isinstance(source, Genotypes):
         _check_counts(genotypes, given)

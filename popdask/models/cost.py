@@ -20,18 +20,18 @@ _VECTOR_BYTES = 64
 def sweep_cycles(problem: Problem, k: int) -> float:
     """The steps that every sweep takes: frequencies, ancestry and assignment."""
     genotypes = problem.genotypes
-    per_copy = 0.0 if k == 1 else 6.0 * k if problem.admixed else 0.8 * k
-    if problem.model == "linkage":
+    per_copy = 0.0 if k == 1 else problem.model.ancestry.copy_cycles * k
+    if problem.model.needs == "map":
         per_copy *= 4 if genotypes.phased else 2 * k
-    per_individual = DRAW_CYCLES if problem.admixed else 400 if problem.design else 50
-    draws = genotypes.num_alleles * DRAW_CYCLES + genotypes.num_individuals * per_individual
+    draws: float = genotypes.num_alleles * DRAW_CYCLES
+    draws += genotypes.num_individuals * problem.model.ancestry.individual_cycles
     return _PYTHON_CYCLES + genotypes.calls.size * per_copy + k * draws
 
 
 def period(problem: Problem, k: int, terms: float) -> int:
     """Sweeps between runs of an update with this many terms, to keep it a small share of time."""
     share = (terms * RATIO_CYCLES + _PYTHON_CYCLES / 2) / sweep_cycles(problem, k)
-    # Even, so that it keeps clear of the founder move, which mostly takes odd sweeps.
+    # Even, so that it avoids the Metropolis move on q, which mostly takes odd sweeps.
     return min(2 * max(round(share / _UPDATE_SHARE / 2), 1), _LONGEST_PERIOD)
 
 
@@ -45,7 +45,7 @@ def memory_bytes(problem: Problem, k: int) -> int:
     genotypes = problem.genotypes
     blocks = min(genotypes.calls.size // 100_000, 16) + genotypes.calls[0].size // 30_000 + 1
     vectors = k * (6 * genotypes.num_alleles + (8 + 2 * blocks) * genotypes.num_individuals)
-    if problem.model == "linkage":
+    if problem.model.needs == "map":
         vectors += genotypes.num_loci * k * k
         vectors += 2 * genotypes.calls.size * k * problem.settings.local_ancestry
     return int(2.2 * genotypes.calls.nbytes + vectors * _VECTOR_BYTES)

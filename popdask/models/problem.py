@@ -1,23 +1,24 @@
 """One model joined to its data: what a pack needs, checked before any cluster starts."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from popdask.data import samples
-from popdask.data.design import Design
 from popdask.data.genotypes import Genotypes
+from popdask.data.samples.design import Design
 from popdask.errors import SettingError, suggest
 from popdask.lanes.arrays import WIDTH
+from popdask.models.conflicts import refuse_conflicts
 from popdask.models.origins import Origins, find_origins
-from popdask.models.refusals import refuse_conflicts
+from popdask.models.table import MODELS, Model
+from popdask.models.variables import CORRELATED, FOLDS, KNOWN_ORIGINS, ROLES, Variable
 from popdask.settings.run import RunSettings
 
-FOLDS = ("fold0", "fold1")
 LARGEST_LOG_ALPHA = 15.0
 """Alpha is cut here. It is then three million, and q is fixed to three digits."""
-_DRAW = ("chain", "draw")
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -26,7 +27,7 @@ class Problem:
 
     name: str
     """The model's group in the store, such as `admixture` or `pops-geography`."""
-    model: str
+    model: Model
     genotypes: Genotypes
     settings: RunSettings
     origins: Origins
@@ -38,25 +39,27 @@ class Problem:
     """POPS: which individuals are held in the reference cluster."""
     variant: str | None = None
     """`balanced` or `shuffled`, for a check of the sensitivity of the model called `original`."""
+    rows: np.ndarray | None = None
+    """The individuals of the data that it is fitted to, if not all."""
 
     @property
     def original(self) -> str:
         return self.name.removesuffix(f"-{self.variant}") if self.variant else self.name
 
     @property
-    def admixed(self) -> bool:
-        return self.model not in ("no-admixture", "no-admixture-locprior", "pops")
-
-    @property
     def frequencies(self) -> str:
-        return self.settings.frequencies or ("independent" if self.design else "correlated")
+        return self.model.frequencies_under(vars(self.settings))
+
+    def uses(self, setting: str) -> bool:
+        return self.model.uses(setting, vars(self.settings))
 
     @property
     def roles(self) -> tuple[str, ...]:
         """The kinds of pack that this model needs at each K."""
-        if self.variant:
-            return ("fit",)
-        return ("fit", *FOLDS * self.settings.crossval, *("ladder",) * self.settings.evidence)
+        asked = (
+            {None} if self.variant else {None, *(n for n, on in vars(self.settings).items() if on)}
+        )
+        return tuple(name for name, role in ROLES.items() if role.setting in asked)
 
     @property
     def rate_bounds(self) -> tuple[float, float]:
@@ -101,81 +104,51 @@ class Problem:
             "rung": np.arange(WIDTH),
             "fold": np.arange(len(FOLDS)),
         }
-        used = {d for role in self.roles for dims in self.variables(k, role).values() for d in dims}
+        used = {d for role in self.roles for v in self.variables(k, role).values() for d in v.dims}
         return {dim: labels for dim, labels in known.items() if dim in used}
 
-    def variables(self, k: int, role: str) -> dict[str, tuple[str, ...]]:
-        """What a pack in this role gives, with each variable's dimensions."""
-        if role in FOLDS:
-            return dict.fromkeys(("validation_score", "training_log_likelihood"), ("fold", "chain"))
-        if role == "ladder":
-            rungs = ("rung_power", "rung_log_ratio", "rung_swap_rate")
-            return {"log_evidence": ("ladder",), **dict.fromkeys(rungs, ("ladder", "rung"))}
-        settings = self.settings
-        found: dict[str, tuple[str, ...]] = {
-            "q": (*_DRAW, "sample", "cluster"),
-            "log_likelihood": _DRAW,
-            "q_mean": ("chain", "sample", "cluster"),
-            "log_likelihood_mean": ("chain",),
-            "log_likelihood_variance": ("chain",),
-            "allele_frequency": ("chain", "allele", "cluster"),
+    def variables(self, k: int, role: str) -> dict[str, Variable]:
+        """What a pack in this role gives."""
+        found, governed = dict(ROLES[role].variables), self.origins.governed(k)
+        if role == "fit":
+            found |= CORRELATED if self.frequencies == "correlated" else {}
+            found |= KNOWN_ORIGINS if governed.any() else {}
+            found |= self.model.variables if k > 1 and not governed.all() else {}
+        return {
+            name: one if one.by_cluster(self.settings) else replace(one, dims=one.dims[:-1])
+            for name, one in found.items()
+            if one.stored(self.settings)
         }
-        if self.frequencies == "correlated":
-            found["fst"] = _scalar(per_cluster=not settings.one_fst)
-            found["ancestral_frequency"] = ("chain", "allele")
-        if settings.infer_lambda:
-            found["lambda"] = _scalar(settings.lambda_per_cluster)
-        if k > 1:
-            found |= self._ancestry_variables(k)
-        return found
-
-    def _ancestry_variables(self, k: int) -> dict[str, tuple[str, ...]]:
-        found: dict[str, tuple[str, ...]] = {}
-        governed = self.origins.governed(k)
-        if governed.any():
-            found["resident_probability"] = ("chain", "sample")
-            found["migrant_probability"] = ("chain", "sample", "generation", "cluster")
-        if governed.all():
-            return found
-        by_cluster, by_location = _scalar(per_cluster=True), (*_DRAW, "location", "cluster")
-        if self.design:
-            found["beta"] = (*_DRAW, "coefficient", "cluster")
-        elif self.model == "admixture-locprior":
-            found |= {"r": _DRAW, "alpha": by_cluster, "alpha_local": by_location}
-        elif self.model == "no-admixture-locprior":
-            found |= {"r": _DRAW, "eta": by_cluster, "gamma": by_location}
-        elif self.admixed:
-            found["alpha"] = _scalar(self.settings.alpha_per_cluster)
-        if self.model == "linkage":
-            found["recombination_rate"] = _DRAW
-            if self.settings.local_ancestry:
-                found["local_ancestry"] = ("chain", "sample", "locus", "copy", "cluster")
-        return found
 
 
-def _scalar(per_cluster: bool) -> tuple[str, ...]:
-    return (*_DRAW, "cluster") if per_cluster else _DRAW
-
-
-def build_problems(genotypes: Genotypes, settings: RunSettings) -> dict[str, Problem]:
-    """Every model that the settings ask for, by name. The same arguments give the same problems."""
+def build_problems(
+    genotypes: Genotypes,
+    settings: RunSettings,
+    origins: Origins | None = None,
+    stored: Mapping[str, Problem] | None = None,
+) -> dict[str, Problem]:
+    """Every model that the settings ask for, by name. Those `stored` stay as they were resolved."""
     refuse_conflicts(genotypes, settings)
-    origins = find_origins(genotypes.samples, settings)
+    origins = (origins or find_origins(genotypes.samples, settings)).at(settings.k)
     problems = []
-    for model in settings.model:
+    for name in settings.model:
         plain = Problem(
-            name=model, model=model, genotypes=genotypes, settings=settings, origins=origins
+            name=name, model=MODELS[name], genotypes=genotypes, settings=settings, origins=origins
         )
-        if model.startswith("pops"):
+        if plain.model.needs == "covariates":
             problems += [_with_covariates(plain, *entry) for entry in settings.formulas.items()]
         else:
-            problems.append(_with_locations(plain) if model.endswith("locprior") else plain)
+            problems.append(_with_locations(plain) if plain.model.needs == "locations" else plain)
     checks = [_balanced(problem) for problem in problems if settings.balanced]
     checks += [_shuffled(p) for p in problems if settings.shuffle_locations and p.location_names]
     names = [problem.name.lower() for problem in problems + checks]
     if clash := next((name for name in names if names.count(name) > 1), None):
         raise SettingError(f"Two models would be stored as {clash}. Rename the --covariates.")
-    return {problem.name: problem for problem in problems + checks}
+    kept = {
+        name: replace(problem, settings=settings, origins=problem.origins.at(settings.k))
+        for name, problem in (stored or {}).items()
+    }
+    return {problem.name: kept.get(problem.name, problem) for problem in problems + checks}
 
 
 def _sites(problem: Problem, purpose: str) -> tuple[np.ndarray, list[str]]:
@@ -196,13 +169,13 @@ def _sites(problem: Problem, purpose: str) -> tuple[np.ndarray, list[str]]:
 
 
 def _with_locations(problem: Problem) -> Problem:
-    codes, names = _sites(problem, problem.model)
+    codes, names = _sites(problem, problem.name)
     return replace(problem, locations=codes, location_names=tuple(names))
 
 
 def _with_covariates(problem: Problem, name: str, formula: str) -> Problem:
     table, pinned = problem.genotypes.samples, None
-    if problem.settings.pin and problem.model == "pops":
+    if problem.settings.pin and problem.uses("pin"):
         column, equals, value = (part.strip() for part in problem.settings.pin.partition("="))
         if not equals:
             raise SettingError("--pin takes COLUMN=VALUE, such as 'population=Tundra Nentsi'.")
@@ -212,7 +185,7 @@ def _with_covariates(problem: Problem, name: str, formula: str) -> Problem:
             raise SettingError(f"--pin: no {column} is {value}. {suggest(value, values.unique())}")
     return replace(
         problem,
-        name=f"{problem.model}-{name}" if name else problem.model,
+        name=f"{problem.name}-{name}" if name else problem.name,
         design=Design.fit(formula, table),
         pinned=pinned,
     )
@@ -225,9 +198,9 @@ def _balanced(problem: Problem) -> Problem:
         order[codes[order] == site][: problem.settings.balanced] for site in range(len(names))
     )
     rows = np.sort(np.concatenate(list(chosen)))
-    origins = problem.origins
-    for known in (origins.informs, origins.trusted, problem.pinned):
-        if known is not None and set(origins.home[known]) - set(origins.home[rows][known[rows]]):
+    population = problem.origins.population
+    for known in (problem.origins.informs, problem.origins.trusted, problem.pinned):
+        if known is not None and set(population[known]) - set(population[rows][known[rows]]):
             raise SettingError(
                 f"--balanced {problem.settings.balanced} would leave out all the pinned or flagged "
                 "individuals of a population. Raise it, or give them a location of their own."
@@ -236,6 +209,7 @@ def _balanced(problem: Problem) -> Problem:
         problem,
         name=f"{problem.name}-balanced",
         variant="balanced",
+        rows=rows,
         genotypes=problem.genotypes.take_individuals(rows),
         origins=problem.origins.take(rows),
         locations=None if problem.locations is None else problem.locations[rows],

@@ -7,7 +7,7 @@ import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 
-from popdask.output.style import Sheet, plain
+from popdask.output.figures.style import Sheet, plain
 from popdask.reducers.residuals import FitCheck
 
 _MAX_NUMBERED = 10

@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from popdask.errors import SettingError
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.criteria import featured_k
+from popdask.reducers.choice_of_k.criteria import featured_k
 from popdask.reducers.fit import Fit
-from popdask.reducers.prediction import covariate_models, covariate_problem
+from popdask.reducers.prediction.membership import covariate_models, covariate_problem
 from popdask.settings.results import Selection
 
 

@@ -17,7 +17,7 @@ from popdask.store.reading import Store
 
 NO_SITE = "(none)"
 _SMALLER_K_WEIGHT = 0.05
-"""A model matches the first at the same K; its own smaller K decides where that one is flat."""
+"""Clusters are numbered after the first model at the same K. A smaller K only breaks ties."""
 _STRUCTURE_MARGIN = 2.0
 
 Reduced = TypeVar("Reduced")
@@ -35,8 +35,6 @@ class Analysis:
             for key, group in self.stored.items()
             if "q_mean" in group and group["done"].any()
         }
-        self.thorough = False
-        """Whether the verdict may include checks that take a while on large data."""
         self.memo: dict[Any, Any] = {}
         self._fits: dict[tuple[str, int], Fit] = {}
 
@@ -65,6 +63,12 @@ class Analysis:
 
     def unfinished(self, model: str, k: int) -> int:
         return int((~self.stored[model, k]["done"].to_numpy()).sum())
+
+    def sought_migrants(self, fit: Fit) -> bool:
+        problem = self.store.problems.get(fit.model)
+        return "migrant_probability" in fit.group and (
+            not problem or problem.uses("migration_prior")
+        )
 
     def command(self, verb: str, *arguments: object) -> str:
         """A popdask command on this store, quoted for a shell."""

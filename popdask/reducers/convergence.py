@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 import xarray as xr
 
-from popdask.reducers.switching import MIN_DRAWS
+from popdask.reducers.alignment.switching import MIN_DRAWS
 
 MAX_RHAT = 1.1
 MIN_ESS = 100

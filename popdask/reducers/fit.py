@@ -7,13 +7,10 @@ import numpy as np
 import xarray as xr
 
 from popdask.errors import SettingError, StoreError
-from popdask.reducers.alignment import align_chains, follow, permute
-from popdask.reducers.modes import find_modes
+from popdask.reducers.alignment.matching import align_chains, follow, permute
+from popdask.reducers.alignment.modes import find_modes
+from popdask.reducers.alignment.switching import read_chains
 from popdask.reducers.solution import Solution
-from popdask.reducers.switching import read_chains
-
-_MAX_DRAWS = 1000
-"""A chain with more stored draws is thinned, so that reading it takes bounded memory."""
 
 
 def finished_chains(group: xr.Dataset) -> xr.Dataset:
@@ -25,8 +22,6 @@ def finished_chains(group: xr.Dataset) -> xr.Dataset:
     group = group.drop_vars("done")
     if not done.all():
         group = group.isel(chain=np.flatnonzero(done))
-    if group.sizes.get("draw", 0) > _MAX_DRAWS:
-        group = group.isel(draw=slice(None, None, -(-group.sizes["draw"] // _MAX_DRAWS)))
     for name in ("log_likelihood", "log_likelihood_mean", "log_likelihood_variance", "r"):
         if name in group:
             group[name].load()

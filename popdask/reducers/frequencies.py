@@ -5,7 +5,8 @@ import pandas as pd
 import xarray as xr
 from scipy.special import digamma, polygamma
 
-from popdask.data.genotypes import MISSING, Genotypes, blocks
+from popdask.data.dosages import allele_table
+from popdask.data.genotypes import Genotypes, blocks
 from popdask.reducers.solution import Solution
 
 _EM_STEPS = 30
@@ -16,7 +17,7 @@ def one_population_likelihood(genotypes: Genotypes) -> tuple[float, float]:
 
     The mean is minus infinity where the calls are phenotypes, whose likelihood has no such form.
     """
-    if genotypes.null_alleles is not None or genotypes.dosage_unknown is not None:
+    if genotypes.ambiguous_loci().any():
         return -np.inf, 0.0
     counts, loci = genotypes.allele_counts().astype(float), genotypes.allele_loci()
     totals = np.bincount(loci, counts)
@@ -54,11 +55,7 @@ def frequency_table(solution: Solution, genotypes: Genotypes) -> pd.DataFrame:
 
 def _refit(genotypes: Genotypes, q: np.ndarray, frequency: np.ndarray, lost: np.ndarray) -> None:
     """Overwrite the `lost` columns by expectation-maximisation, the others held as they are."""
-    rows, columns, copies = np.nonzero(genotypes.calls != MISSING)
-    alleles = genotypes.calls[rows, columns, copies] + genotypes.allele_offsets[columns]
-    cells = len(q) * genotypes.num_alleles
-    counts = np.bincount(rows * genotypes.num_alleles + alleles, minlength=cells)
-    counts, loci = counts.reshape(len(q), -1), genotypes.allele_loci()
+    counts, loci = allele_table(genotypes), genotypes.allele_loci()
 
     def shares(weights: np.ndarray) -> np.ndarray:
         return np.column_stack([w / np.bincount(loci, w)[loci] for w in weights.T])

@@ -10,11 +10,11 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse.linalg import eigsh
 
+from popdask.data.dosages import MAX_SIDE, rows_per_locus, site_codes
 from popdask.data.genotypes import Genotypes, blocks
-from popdask.errors import InputError, SettingError, some
-from popdask.reducers.covariance import Covariance, span
-from popdask.reducers.dosages import MAX_SIDE, rows_per_locus, site_codes
-from popdask.reducers.relatives import MAX_PAIRS, find_relatives
+from popdask.errors import InputError, SettingError
+from popdask.reducers.model_fit.covariance import Covariance, span
+from popdask.reducers.model_fit.relatives import find_relatives
 
 SIGNIFICANCE = 0.001
 SMALLEST_CORRELATION = 0.005
@@ -53,36 +53,9 @@ class FitCheck:
 
     def describe(self) -> list[str]:
         """The judgement, in sentences."""
-        causes = "A larger K may fit better; families and gradients leave the same trace."
-        sentences = ["The residuals show no structure that the clusters missed."]
-        if self.sites is not None and self.misfit_sites:
-            sentences = [
-                f"The clusters miss some structure: individuals within {some(self.misfit_sites)} "
-                "are more alike than their ancestry explains (residual correlation up to "
-                f"{self.sites['correlation'][self.misfit_sites[0]]:.3f}). {causes}"
-            ]
-        elif self.missed_structure:
-            sentences = [
-                "The clusters miss some structure: a pattern in the residuals of half the loci "
-                f"recurs in the other half. {causes}"
-            ]
-        elif self.sites is not None and self.sites["unresolved"].any():
-            sentences = [
-                "The residuals do not call for more clusters. Ancestry catches only part of the "
-                "differences between sites, as when there are too few loci to place individuals; "
-                "a LOCPRIOR model or more loci may sharpen it."
-            ]
-        if count := len(self.relatives):
-            pairs = (
-                f"{p.first} and {p.second} ({p.looks_like})" for p in self.relatives.itertuples()
-            )
-            number = "1 pair looks" if count == 1 else f"{count:,} pairs look"
-            sentences.append(
-                f"{'At least ' * (count == MAX_PAIRS)}{number} like close relatives: "
-                f"{some(pairs, 4)}. Relatives can form clusters of their own, so consider "
-                "keeping one of each family."
-            )
-        return sentences
+        from popdask.output.verdict.model_fit import describe_fit
+
+        return describe_fit(self)
 
 
 def check_fit(

@@ -7,9 +7,9 @@ import numpy as np
 import xarray as xr
 
 from popdask.errors import SettingError, StoreError, some
-from popdask.reducers.alignment import h_prime, permute
+from popdask.reducers.alignment.matching import h_prime, permute
+from popdask.reducers.alignment.switching import BLOCK_BYTES
 from popdask.reducers.convergence import assess
-from popdask.reducers.switching import BLOCK_BYTES
 
 _POOLED_DRAWS = 4000
 """Enough draws for an interval on Q."""

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from popdask.reducers.analysis import Analysis, remembered
-from popdask.reducers.criteria import choices
-from popdask.reducers.crossvalidation import scores
-from popdask.reducers.evidence import evidence_table
+from popdask.reducers.choice_of_k.criteria import choices
+from popdask.reducers.choice_of_k.crossvalidation import scores
+from popdask.reducers.choice_of_k.evidence import evidence_table
 from popdask.reducers.fit import Fit
-from popdask.reducers.prediction import correlation
+from popdask.reducers.prediction.membership import correlation
 
 R_LEVEL = 0.9
 

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from popdask.reducers.alignment.switching import TRACE
 from popdask.reducers.fit import Fit
 from popdask.reducers.solution import Solution
-from popdask.reducers.switching import TRACE
 
 MIXED = 0.8
 """An individual with less than this from any one cluster is listed as mixed."""

@@ -7,17 +7,9 @@ from functools import partial
 from typing import Annotated, Any
 
 from popdask.errors import SettingError
-from popdask.settings.fields import About, Options
+from popdask.models.table import MODELS, any_uses, default_model
+from popdask.settings.fields import About, Options, declared
 
-MODELS = (
-    "admixture",
-    "no-admixture",
-    "admixture-locprior",
-    "no-admixture-locprior",
-    "pops",
-    "pops-admixture",
-    "linkage",
-)
 MAX_CLUSTERS = 100
 LAMBDA_MAX = 10.0
 
@@ -75,7 +67,7 @@ class RunSettings(Options):
     model: Annotated[
         tuple[str, ...],
         _what(f"One or more of {', '.join(MODELS)}. Default: admixture, or pops with covariates.",
-              choices=MODELS, parse=parse_names, repeatable=True, metavar="NAME[,NAME]"),
+              choices=tuple(MODELS), parse=parse_names, repeatable=True, metavar="NAME[,NAME]"),
     ] = ()  # fmt: skip
     location: Annotated[
         str | None,
@@ -204,7 +196,7 @@ class RunSettings(Options):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        default = ("pops",) if self.covariates else ("admixture",)
+        default = (default_model(self.covariates),)
         object.__setattr__(self, "model", tuple(dict.fromkeys(self.model or default)))
         object.__setattr__(self, "k", tuple(sorted(set(self.k))))
         object.__setattr__(self, "draws", min(self.draws, self.sweeps))
@@ -212,8 +204,16 @@ class RunSettings(Options):
             raise SettingError("Give the numbers of clusters to try, such as -k 1-10.")
         if self.log10_rate_min is not None and self.log10_rate_min >= self.log10_rate_max:
             raise SettingError("--log10-rate-min must be below --log10-rate-max.")
-        if self.lambda_per_cluster and not self.infer_lambda:
-            raise SettingError("--lambda-per-cluster needs --infer-lambda.")
+
+    @property
+    def idle(self) -> list[str]:
+        """The settings that are not at their defaults, and yet act on none of the models."""
+        changed = (s.name for s in declared(RunSettings) if getattr(self, s.name) != s.default)
+        return [name for name in changed if not any_uses(name, vars(self))]
+
+    def without_idle(self) -> "RunSettings":
+        idle = self.idle
+        return RunSettings(**{n: value for n, value in vars(self).items() if n not in idle})
 
     @property
     def formulas(self) -> dict[str, str]:

@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -11,6 +10,7 @@ from pathlib import Path
 from shlex import quote
 from typing import Any, BinaryIO
 
+from popdask.data.files import replacing
 from popdask.errors import StoreError
 
 
@@ -92,20 +92,16 @@ class Writer:
     @contextmanager
     def open(self, file: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
         """`durable` waits for the disk, so that the file outlasts a power cut."""
-        partial = self.scratch / f"{uuid.uuid4().hex}.partial"
         with explaining_failure(self.store):
             try:
-                with partial.open("wb") as stream:
+                with replacing(file, self.scratch) as draft, draft.open("wb") as stream:
                     yield stream
                     if durable:
                         stream.flush()
                         os.fsync(stream.fileno())
-                file.parent.mkdir(parents=True, exist_ok=True)
-                partial.replace(file)
             except OSError:
                 if not self.scratch.exists():
                     raise Superseded(f"This run no longer holds {self.store}.") from None
-                partial.unlink(missing_ok=True)
                 raise
 
     def write(self, file: Path, content: bytes) -> None:

@@ -4,28 +4,23 @@ from pathlib import Path
 
 import numpy as np
 
+from popdask.models.variables import ROLES
 from popdask.store.arrays import Array, Position, chunk_name
 from popdask.store.files import names_in
 from popdask.store.manifest import LANES, PackId
 
-FLAGS = {"done": ("chain",), "fold_done": ("fold", "chain"), "ladder_done": ("ladder",)}
-"""Each flag's dimensions, which also lead those of every variable that it vouches for."""
+FLAGS = {role.flag: role.dims for role in ROLES.values()}
 PER_PACK = {"chain": LANES, "fold": 1, "ladder": 1}
-
-
-def flag_name(role: str) -> str:
-    return {"fit": "done", "ladder": "ladder_done"}.get(role, "fold_done")
 
 
 def pack_position(pack: PackId) -> Position:
     """How the position of each of a pack's chunks begins."""
-    if pack.role.startswith("fold"):
-        return int(pack.role.removeprefix("fold")), pack.number
-    return (pack.number,)
+    fold = ROLES[pack.role].fold
+    return (pack.number,) if fold is None else (fold, pack.number)
 
 
 def flag_file(group: Path, pack: PackId) -> Path:
-    return group / flag_name(pack.role) / chunk_name(pack_position(pack))
+    return group / ROLES[pack.role].flag / chunk_name(pack_position(pack))
 
 
 def finished_positions(flag: Array) -> list[Position]:

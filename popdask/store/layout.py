@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from popdask.models.variables import ROLES
 from popdask.store.arrays import Array, read_group, rows_per_chunk, write_array, write_group
 from popdask.store.files import Damaged, Writer
-from popdask.store.flags import FLAGS, PER_PACK, flag_file, flag_name
+from popdask.store.flags import FLAGS, PER_PACK, flag_file
 from popdask.store.manifest import GroupPlan, Manifest
-from popdask.store.schema import VARIABLES
 
 if TYPE_CHECKING:
     from popdask.models.problem import Problem
@@ -22,7 +22,7 @@ _FEWEST_DRAWS_PER_CHUNK = 32
 
 
 @dataclass(frozen=True)
-class Layout:
+class GroupLayout:
     store: Path
     manifest: Manifest
     plan: GroupPlan
@@ -43,12 +43,12 @@ class Layout:
 
     def variables(self, role: str) -> dict[str, Array]:
         return {
-            name: self._array(name, dims, VARIABLES[name].dtype, VARIABLES[name].description)
-            for name, dims in self.problem.variables(self.plan.k, role).items()
+            name: self._array(name, variable.dims, variable.dtype, variable.description)
+            for name, variable in self.problem.variables(self.plan.k, role).items()
         }
 
     def flag(self, role: str) -> Array:
-        name = flag_name(role)
+        name = ROLES[role].flag
         return self._array(name, FLAGS[name], "bool", "whether it has run to its end")
 
     def _array(self, name: str, dims: tuple[str, ...], dtype: str, description: str) -> Array:
@@ -72,7 +72,7 @@ class Layout:
                 flag_file(self.folder, pack).unlink(missing_ok=True)
         arrays: dict[str, Array] = {}
         for role in self.plan.roles:
-            arrays |= self.variables(role) | {flag_name(role): self.flag(role)}
+            arrays |= self.variables(role) | {ROLES[role].flag: self.flag(role)}
         for array in arrays.values():
             array.create(writer)
         dims = [d for d in self.labels if any(d in array.dims for array in arrays.values())]

@@ -2,19 +2,19 @@
 
 import math
 import re
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from popdask.errors import SettingError, StoreError
 from popdask.lanes.arrays import WIDTH
+from popdask.models.variables import ROLES
 from popdask.settings.run import RunSettings, sweep_of_draw
 from popdask.store.arrays import METADATA, read_group, write_group
 from popdask.store.files import Damaged, Writer, names_in
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 LANES = WIDTH
-ROLES = ("fit", "fold0", "fold1", "ladder")
 DATA = "data"
 WORK = "work"
 
@@ -65,6 +65,8 @@ class Manifest:
     first_sweeps: int = 0
     first_draws: int = 0
     """The first run's lengths. They fix the spacing of draws and the chunks for good."""
+    problems: dict[str, dict[str, Any]] | None = field(default=None, compare=False)
+    """By model: what `store.problems` turns back into a `Problem`. Format 1 had none."""
 
     @property
     def run_settings(self) -> RunSettings:
@@ -91,7 +93,11 @@ class Manifest:
     def packs(self, plan: GroupPlan) -> list[PackId]:
         def count(role: str) -> int:
             settings = self.run_settings
-            return settings.ladders if role == "ladder" else math.ceil(settings.replicates / LANES)
+            return (
+                settings.ladders
+                if "ladder" in ROLES[role].dims
+                else math.ceil(settings.replicates / LANES)
+            )
 
         return [PackId(plan.model, plan.k, r, n) for r in plan.roles for n in range(count(r))]
 
@@ -104,6 +110,7 @@ class Manifest:
             "first_sweeps": self.first_sweeps,
             "first_draws": self.first_draws,
             "provenance": self.provenance,
+            "problems": self.problems,
         }
         write_group(writer, store, attrs, durable=True)
 
@@ -131,8 +138,13 @@ class Manifest:
                 attrs["provenance"],
                 attrs["first_sweeps"],
                 attrs["first_draws"],
+                attrs.get("problems"),
             )
         except (Damaged, KeyError, TypeError, SettingError):
-            raise StoreError(
-                f"{store / METADATA} is damaged. Restore it from a copy, or run the analysis again."
-            ) from None
+            raise damaged_manifest(store) from None
+
+
+def damaged_manifest(store: Path) -> StoreError:
+    return StoreError(
+        f"{store / METADATA} is damaged. Restore it from a copy, or run the analysis again."
+    )

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from popdask.errors import StoreError, some, suggest
 from popdask.store.inputs import read_genotypes, read_samples
-from popdask.store.manifest import Manifest
+from popdask.store.manifest import Manifest, damaged_manifest
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,9 +45,14 @@ class Store:
     def problems(self) -> "dict[str, Problem]":
         if self.settings is None or self.genotypes is None:
             return {}
-        from popdask.models.problem import build_problems
+        from popdask.store.problems import from_record, of_format_1
 
-        return build_problems(self.genotypes, self.settings)
+        if (records := self.manifest.problems) is None:
+            return of_format_1(self.genotypes, self.settings)
+        try:
+            return {n: from_record(n, r, self.genotypes, self.settings) for n, r in records.items()}
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise damaged_manifest(self.path) from None
 
     def group(self, model: str, k: int) -> "xr.Dataset":
         """One model at one K. Values are read from disk each time they are used.

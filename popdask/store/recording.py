@@ -13,14 +13,14 @@ from popdask.store.arrays import Array, Position
 from popdask.store.checkpoints import Checkpoints
 from popdask.store.files import Damaged, Writer
 from popdask.store.flags import pack_position
-from popdask.store.layout import Layout
+from popdask.store.layout import GroupLayout
 from popdask.store.manifest import PackId
 
 _FILLING = "filling:"
 
 
 class Recorder:
-    def __init__(self, writer: Writer, layout: Layout, pack: PackId) -> None:
+    def __init__(self, writer: Writer, layout: GroupLayout, pack: PackId) -> None:
         self.writer = writer
         self.checkpoints = Checkpoints(layout.store, pack)
         self.start = pack_position(pack)

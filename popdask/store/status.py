@@ -4,9 +4,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from popdask.models.variables import ROLES
 from popdask.store.checkpoints import saved_sweeps
 from popdask.store.files import command, names_in
-from popdask.store.flags import flag_file, flag_name
+from popdask.store.flags import flag_file
 from popdask.store.layout import is_laid_out
 from popdask.store.lease import Lease
 from popdask.store.manifest import LANES, GroupPlan, Manifest, PackId
@@ -15,7 +16,7 @@ from popdask.store.manifest import LANES, GroupPlan, Manifest, PackId
 def unfinished_packs(store: Path, manifest: Manifest, plan: GroupPlan) -> dict[PackId, int]:
     """Each unfinished pack of a group, with the sweep of its latest checkpoint."""
     group, current = store / plan.key, is_laid_out(store, plan)
-    flags = {role: set(names_in(group / flag_name(role))) for role in plan.roles}
+    flags = {role: set(names_in(group / ROLES[role].flag)) for role in plan.roles}
     saved = saved_sweeps(store, plan.model, plan.k)
     return {
         pack: saved.get(pack, [0])[-1]

@@ -5,8 +5,8 @@ from stores import SHORT, small_data
 
 import popdask
 from popdask.cluster.local import local_cluster
-from popdask.models.pack import Pack
 from popdask.models.problem import build_problems
+from popdask.models.runtime.pack import make_pack
 from popdask.settings.run import RunSettings
 
 LONG_PACK_SECONDS = 6
@@ -43,7 +43,7 @@ def long_run(tmp_path_factory, client):
     simulation = small_data(individuals=200, loci=60)
     simulation.write(folder / "long.str")
     # Sized by the clock, since a test must find the run still going on any machine.
-    pack = Pack(build_problems(simulation.genotypes, RunSettings(k=3, seed=5))["admixture"], 3)
+    pack = make_pack(build_problems(simulation.genotypes, RunSettings(k=3, seed=5))["admixture"], 3)
     pack.advance(50)
     started = time.thread_time()
     pack.advance(300)

@@ -6,7 +6,7 @@ from stores import assert_same_results, stamps
 
 import popdask
 from popdask.errors import SettingError, StoreError
-from popdask.models.pack import Pack
+from popdask.models.runtime.pack import Pack
 from popdask.store.reading import Store
 
 
@@ -55,10 +55,10 @@ def test_more_sweeps_equal_a_longer_run(run, counted, sweeps, draws):
 
 
 def test_more_k_models_and_analyses_leave_finished_chunks_alone(run, counted):
-    path = run(ladders=2, burnin=200)
+    path = run(burnin=200)
     before = stamps(path / "admixture/k2/q")
     added = {"model": "no-admixture", "crossval": True, "evidence": True}
-    assert counted(popdask.extend, path, k=1, **added) == 260 * (2 * 2 * 5 - 1)
+    assert counted(popdask.extend, path, k=1, ladders=2, **added) == 260 * (2 * 2 * 5 - 1)
     assert stamps(path / "admixture/k2/q") == before
     added["model"] = "admixture,no-admixture"
     assert_same_results(path, run("at_once", k="1-2", ladders=2, burnin=200, **added))
@@ -138,4 +138,4 @@ def test_a_full_disk_is_explained_and_resume_finishes(run, client, counted, tmp_
         client.run(resource.setrlimit, resource.RLIMIT_FSIZE, usual)
     counted(popdask.resume, tmp_path / "run.zarr")
     assert_same_results(tmp_path / "run.zarr", calm)
-    assert not list(tmp_path.rglob("*.partial"))
+    assert not [*tmp_path.rglob("*.partial"), *tmp_path.rglob(".popdask-*")]

@@ -13,10 +13,10 @@ from distributed import WorkerPlugin
 from stores import assert_same_results, background, fraction, is_gone, wait_for
 
 import popdask
-from popdask.cluster.joined import connect
+from popdask.cluster.external import connect
 from popdask.cluster.task import Order, run_pack
 from popdask.errors import RunError, StoreError
-from popdask.models.pack import Pack
+from popdask.models.runtime.pack import Pack
 from popdask.store.lease import Lease, hold
 from popdask.store.manifest import PackId
 from popdask.store.reading import Store
@@ -35,10 +35,10 @@ def test_twenty_kills_lose_nothing(long_run, client, tmp_path):
             for victim in ("worker", "group"):
                 wait_for(lambda kept=kept: fraction(store) > kept)
                 time.sleep(rng.uniform(0, 0.05))
-                (nursery,) = process.children()
+                (launcher,) = process.children()
                 family = process.children(recursive=True)
                 if victim == "worker":
-                    rng.choice([w for w in nursery.children() if not is_gone(w)]).kill()
+                    rng.choice([w for w in launcher.children() if not is_gone(w)]).kill()
                 else:
                     os.killpg(process.pid, signal.SIGKILL)
                     wait_for(lambda all_=(process, *family): all(map(is_gone, all_)))
@@ -48,7 +48,7 @@ def test_twenty_kills_lose_nothing(long_run, client, tmp_path):
     assert kept > 0
     popdask.resume(store, client=client, quiet=True)
     assert_same_results(store, calm)
-    assert not list(store.rglob("*.partial")) and not Lease.all_of(store)
+    assert not list(store.rglob(".popdask-*")) and not Lease.all_of(store)
 
 
 @pytest.mark.parametrize("how", ["Ctrl-C", "SIGTERM", "SIGHUP", "SIGKILL"])

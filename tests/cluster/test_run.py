@@ -15,7 +15,7 @@ from stores import SHORT, assert_same_results, small_data, stamps
 import popdask
 from popdask.cluster.local import OWN_CLUSTERS
 from popdask.errors import PopdaskError, RunError, StoreError
-from popdask.models.pack import Pack
+from popdask.models.runtime.pack import Pack, make_pack
 from popdask.store import arrays
 from popdask.store.reading import Store
 
@@ -28,7 +28,7 @@ def test_the_store_holds_what_a_pack_computes(run):
         "sweeps": 62,
         "thinning": 62 / 6,
     }
-    pack = Pack(store.problems["admixture"], 2, "fit", 1)
+    pack = make_pack(store.problems["admixture"], 2, "fit", 1)
     pack.advance(20)
     for draw, sweeps in enumerate([11, 10, 10, 11, 10, 10]):
         pack.advance(sweeps)

@@ -10,8 +10,8 @@ from scipy.optimize import linear_sum_assignment
 import popdask
 from popdask.data.genotypes import MISSING
 from popdask.data.markers import with_null_alleles
-from popdask.models.pack import Pack
 from popdask.models.problem import build_problems
+from popdask.models.runtime.pack import make_pack
 from popdask.settings.run import RunSettings
 from popdask.simulate import linked, populations
 
@@ -38,7 +38,7 @@ def fit(genotypes, reference, burnin=1000, sweeps=3000, **options):
     k = reference.shape[1]
     settings = RunSettings(k=k, burnin=burnin, sweeps=sweeps, seed=1, **options)
     (problem,) = build_problems(genotypes, settings).values()
-    pack, draws = Pack(problem, k), []
+    pack, draws = make_pack(problem, k), []
     pack.advance(burnin)
     for _ in range(settings.draws):
         pack.advance(settings.sweeps // settings.draws)

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import popdask
-from popdask.compat.blame import naming_lines
+from popdask.compat.error_lines import naming_lines
 from popdask.compat.names import LAYOUT, NAMES, SETTINGS
 from popdask.compat.parameters import Definition
 from popdask.compat.project import Project

@@ -12,7 +12,7 @@ import pytest
 
 import popdask
 from popdask.compat.old_results import read_f
-from popdask.compat.stand_in import run_chain
+from popdask.compat.single_chain import run_chain
 from popdask.errors import SettingError
 from popdask.settings.compat import ProjectOptions
 from popdask.simulate import populations, similarity

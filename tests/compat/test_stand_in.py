@@ -10,7 +10,7 @@ import peers
 import pytest
 
 from popdask.compat.old_results import read_f, read_q
-from popdask.compat.stand_in import run_chain
+from popdask.compat.single_chain import run_chain
 from popdask.errors import PopdaskError
 from popdask.settings.compat import ProjectOptions
 from popdask.simulate import linked, similarity
@@ -51,7 +51,7 @@ def test_it_loads_no_cluster_store_or_plotting_library(small, tmp_path):
         [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True
     )
     loaded = set(done.stdout.splitlines()[-1].split())
-    assert "popdask.models.pack" in loaded
+    assert "popdask.models.runtime.pack" in loaded
     assert not loaded & {"dask", "distributed", "zarr", "xarray", "matplotlib", "typer"}
 
 

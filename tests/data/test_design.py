@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from popdask.data.design import Design
+from popdask.data.samples.design import Design
 from popdask.errors import PopdaskError
 
 RANDOM = np.random.default_rng(1)

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import popdask
-from popdask.reducers.evidence import Estimate, over_k, posterior_over_k
+from popdask.reducers.choice_of_k.evidence import Estimate, over_k, posterior_over_k
 from popdask.simulate import populations
 
 SHORT = {"burnin": 600, "sweeps": 1500, "draws": 30, "seed": 1, "quiet": True}

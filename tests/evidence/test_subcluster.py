@@ -4,8 +4,8 @@ import pytest
 from stores import stamps
 
 import popdask
+from popdask.api.subsets import cut_out
 from popdask.data.encoding import encode
-from popdask.reducers.subsets import cut_out
 from popdask.settings.run import RunSettings
 from popdask.simulate import misclassification, populations
 

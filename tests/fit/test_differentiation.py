@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from popdask.data.encoding import encode
 from popdask.errors import SettingError
-from popdask.reducers.differentiation import pairwise_fst
+from popdask.reducers.model_fit.differentiation import pairwise_fst
 from popdask.simulate import populations
 
 

@@ -4,10 +4,10 @@ import numpy as np
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
 
+from popdask.output.figures.ordination import plot_pca
 from popdask.output.heatmaps import plot_fst, plot_residuals
-from popdask.output.ordination import plot_pca
-from popdask.reducers.differentiation import pairwise_fst
-from popdask.reducers.pca import principal_components
+from popdask.reducers.model_fit.differentiation import pairwise_fst
+from popdask.reducers.model_fit.pca import principal_components
 from popdask.reducers.residuals import check_fit
 from popdask.simulate import populations
 

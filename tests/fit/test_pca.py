@@ -11,7 +11,8 @@ from scipy.stats import binom
 import popdask
 from popdask.data.encoding import encode
 from popdask.errors import InputError, PopdaskError
-from popdask.reducers.tracy_widom import upper_tail
+from popdask.output.verdict.model_fit import describe_pca
+from popdask.reducers.model_fit.tracy_widom import upper_tail
 from popdask.simulate import misclassification, populations
 
 # Debian's /usr/bin/smartpca is a wrapper that takes other arguments.
@@ -122,7 +123,7 @@ def test_dominant_bands_are_analysed_as_present_or_absent():
 def test_tiny_and_uniform_data():
     result = popdask.pca(populations(individuals=4, seed=1).genotypes)
     assert (result.k, result.scores.shape) == (1, (4, 3))
-    assert "too few" in result.describe()[0]
+    assert "too few" in describe_pca(result)[0]
     for values in (np.ones((5, 3, 2), int), np.tile([1, 2], (5, 3, 1))):
         with pytest.raises(InputError, match="do not differ"):
             popdask.pca(encode(values, values < 0))

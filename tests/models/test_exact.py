@@ -9,9 +9,12 @@ from reference import Tiny
 from scipy import integrate, special, stats
 
 from popdask import simulate
-from popdask.models import founders, frequencies, ladder, probit
-from popdask.models.pack import Pack
+from popdask.models.ancestry import q_metropolis
+from popdask.models.frequencies import allele_frequencies
+from popdask.models.priors import probit
 from popdask.models.problem import build_problems
+from popdask.models.runtime.pack import make_pack
+from popdask.models.tempering import rungs
 from popdask.settings.run import RunSettings
 
 LEVEL = 1e-4
@@ -128,7 +131,7 @@ def test_who_clusters_together_and_r_match_enumeration(model):
 
 @pytest.mark.slow
 def test_enumeration_catches_a_planted_error(plant):
-    plant(frequencies, "compare_concentrations", "mass, size, -1.0", "mass, size, -0.9")
+    plant(allele_frequencies, "compare_concentrations", "mass, size, -1.0", "mass, size, -0.9")
     assert compare_with_enumeration("no-admixture/correlated") < LEVEL
 
 
@@ -184,7 +187,7 @@ def test_an_unseen_allele_matches_quadrature_under_a_tiny_lambda(lambda_):
     assert p_value(pack.means()["ancestral_frequency"][:, 1::2], np.full(2, exact)) > LEVEL
 
 
-def founder_move_alone(size):
+def move_on_q_alone(size):
     """Gibbs draws would hide an error in the move, so here P is held and they are left out."""
     tiny = Tiny({"infer_alpha": False, "alpha": 0.4} | INDEPENDENT, individuals=4, sizes=SIZES)
     pack, sampled, moves = tiny.pack_for(TEN[:4]), 0, 20_000
@@ -212,8 +215,8 @@ def founder_move_alone(size):
 
 
 @pytest.mark.parametrize("size", [0.5, 6])
-def test_the_founder_move_matches_quadrature(size):
-    assert founder_move_alone(size) > LEVEL
+def test_the_move_on_q_matches_quadrature(size):
+    assert move_on_q_alone(size) > LEVEL
 
 
 @pytest.mark.slow
@@ -221,12 +224,12 @@ def test_the_founder_move_matches_quadrature(size):
     ("kernel", "right", "wrong"),
     [
         ("accept_proposals", "ratios[i]", "ratios[i] * 0.9"),
-        ("draw_founders", "total + q[i, c]", "total + q[i, c] + 0.01"),
+        ("draw_counts", "total + q[i, c]", "total + q[i, c] + 0.01"),
     ],
 )
-def test_quadrature_catches_an_error_planted_in_the_founder_move(kernel, right, wrong, plant):
-    plant(founders, kernel, right, wrong)
-    assert founder_move_alone(6) < LEVEL
+def test_quadrature_catches_an_error_planted_in_the_move_on_q(kernel, right, wrong, plant):
+    plant(q_metropolis, kernel, right, wrong)
+    assert move_on_q_alone(6) < LEVEL
 
 
 def ladders(tiny, calls, count=8):
@@ -285,7 +288,7 @@ def test_the_evidence_of_clear_clusters_is_that_of_the_true_labels_in_any_order(
     variable = np.diff(truth.genotypes.allele_offsets) == 2
     counts = np.einsum("ik,ilca->lka", truth.q, np.eye(2)[truth.genotypes.calls[:, variable]])
     exact = log_multinomial(counts, np.ones(2)).sum() - 60 * np.log(k) + special.gammaln(k + 1)
-    packs = [Pack(problem, k, "ladder", index) for index in range(8)]
+    packs = [make_pack(problem, k, "ladder", index) for index in range(8)]
     for pack in packs:
         pack.advance(3000)
     estimates = [pack.means()["log_evidence"] for pack in packs]
@@ -303,7 +306,7 @@ def test_a_wider_prior_on_alpha_costs_the_evidence_exactly_its_width():
         settings = RunSettings(k=2, alpha_max=alpha_max, burnin=3000, seed=1, **INDEPENDENT)
         (problem,) = build_problems(genotypes, settings).values()
         for index in range(8):
-            pack = Pack(problem, 2, "ladder", index)
+            pack = make_pack(problem, 2, "ladder", index)
             pack.advance(8000)
             yield pack.means()["log_evidence"] + np.log(alpha_max)
 
@@ -334,6 +337,6 @@ def test_the_evidence_matches_plain_monte_carlo(options):
 
 @pytest.mark.slow
 def test_the_evidence_tests_catch_a_planted_error(plant):
-    plant(ladder, "compare_powers", "* powers[1] * log(base)", "* powers[1] * log(base) * 0.9")
+    plant(rungs, "compare_powers", "* powers[1] * log(base)", "* powers[1] * log(base) * 0.9")
     with pytest.raises(AssertionError):
         test_the_evidence_matches_enumeration_on_ten_individuals("no-admixture/correlated", 2)

@@ -5,8 +5,11 @@ import pytest
 from geweke import LEVEL, geweke
 from reference import Tiny
 
-from popdask.models import admixture, alpha, dosage, founders, linkage, metropolis, migrants, probit
-from popdask.models import frequencies as frequency_part
+from popdask.models.ancestry import admixture, linkage, migrants, q_metropolis
+from popdask.models.frequencies import allele_frequencies
+from popdask.models.likelihoods import hidden_copies
+from popdask.models.priors import alpha, probit
+from popdask.models.runtime import metropolis
 
 WIDE = {"frequencies": "correlated", "fst_prior_mean": 0.3, "fst_prior_sd": 0.2}
 FREQUENCIES = {
@@ -67,7 +70,7 @@ CASES = {
     "linkage/markov": (LINKED | INDEPENDENT, {"markers": MAP | PHASE | {"markov_phase": True}}),
     "linkage/nulls": (LINKED | INDEPENDENT, {"markers": MAP | NULLS}),
 }
-QUICK = {"admixture-locprior/default-fst", "no-admixture-locprior/independent"}
+QUICK = {"alpha/default-fst", "admixture-locprior/default-fst", "no-admixture-locprior/independent"}
 
 
 def run(case):
@@ -98,10 +101,10 @@ def test_it_is_kept_with_the_frequent_moves_that_many_loci_get(period, monkeypat
         ("no-admixture-locprior/independent", metropolis, "_decide", "* prior.shape", "* 0.8"),
         ("alpha/independent", alpha, "update_alphas", "[c] * change -", "[c] * change * 1.2 -"),
         ("admixture-locprior/independent", alpha, "compare_gammas", "* len(log_alpha)", "* 2.3"),
-        ("no-admixture/one-fst", frequency_part, "update_base", "lead_b * log(scale)", "0.0"),
-        ("fixed-alpha/independent", founders, "accept_proposals", "ratios[i]", "ratios[i] * 0.0"),
+        ("no-admixture/one-fst", allele_frequencies, "update_base", "lead_b * log(scale)", "0.0"),
+        ("fixed-alpha/independent", q_metropolis, "accept_proposals", "ratios[i]", "floats(0.0)"),
         ("pops/independent", probit, "update_probit", "height - mean[group[i]]", "height"),
-        ("nulls", dosage, "assign_hidden", "hidden.orderings[combination]", "1.0"),
+        ("nulls", hidden_copies, "assign_hidden", "hidden.orderings[combination]", "1.0"),
         ("migrants/no-admixture", migrants, "draw_pedigrees", "mixed, each,", "resident, each,"),
         ("linkage/phased", linkage, "assign_strands", "<= drawn", "<= drawn * 4.0"),
     ],

@@ -14,10 +14,10 @@ from scipy import special, stats
 
 from popdask import simulate
 from popdask.data.encoding import encode
-from popdask.models.pack import Pack
+from popdask.errors import StoreError
 from popdask.models.problem import build_problems
+from popdask.models.runtime.pack import SAMPLER_VERSION, make_pack
 from popdask.settings.run import RunSettings
-from popdask.store.schema import VARIABLES
 
 COVARIATES = {"covariates": "factor(population)"}
 MODELS = {
@@ -42,7 +42,7 @@ def example(individuals=30, loci=21, **options):
 
 def make(genotypes, k=3, role="fit", index=0, **options):
     problem = pack_fits.problem(genotypes, **{"k": k, "seed": 5, "burnin": 20} | options)
-    return Pack(problem, k, role, index)
+    return make_pack(problem, k, role, index)
 
 
 def results(pack):
@@ -73,8 +73,7 @@ def test_a_pack_gives_what_its_problem_declares(model, k):
     declared, labels = problem.variables(k, "fit"), problem.coordinates(k)
     assert results(pack).keys() == declared.keys()
     for name, values in results(pack).items():
-        assert declared[name] in (VARIABLES[name].dims, VARIABLES[name].dims[:-1])
-        assert values.shape == (16, *(len(labels[d]) for d in declared[name] if d in labels))
+        assert values.shape == (16, *(len(labels[d]) for d in declared[name].dims if d in labels))
         assert np.isfinite(values).all()
     np.testing.assert_allclose(pack.means()["q_mean"].sum(-1), 1, rtol=1e-5)
 
@@ -283,7 +282,7 @@ def test_a_balanced_subset_may_lack_a_level_of_a_factor():
     settings = RunSettings(k=3, covariates="zone", balanced=3, seed=5, burnin=0)
     problem = build_problems(genotypes, settings)["pops-balanced"]
     assert "rare" not in set(problem.genotypes.samples["zone"])
-    pack = Pack(problem, 3)
+    pack = make_pack(problem, 3)
     pack.advance(20)
     assert np.isfinite(pack.draw()["beta"]).all()
 
@@ -304,3 +303,9 @@ def test_a_large_r_does_not_hold_alpha_where_it_started():
     pack = make(blank, model="admixture-locprior", r=1e5, burnin=2000)
     pack.advance(2001)
     assert stats.kstest(pack.draw()["alpha"].ravel(), "uniform", (0, 10)).pvalue > 1e-4
+
+
+def test_a_checkpoint_from_a_later_sampler_is_refused():
+    pack = make(example())
+    with pytest.raises(StoreError, match="later popdask"):
+        pack.restore(pack.state() | {"sampler": SAMPLER_VERSION + 1})

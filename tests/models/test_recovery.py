@@ -7,14 +7,14 @@ import pytest
 
 import popdask
 from popdask import simulate
-from popdask.models.pack import Pack
-from popdask.models.start import merge
+from popdask.models.runtime.pack import make_pack
+from popdask.models.runtime.start import merge
 
 MODELS = ["admixture", "no-admixture", "admixture-locprior", "no-admixture-locprior"]
 
 
 def chain_means(genotypes, k, burnin, sweeps, **options):
-    pack = Pack(pack_fits.problem(genotypes, k=k, burnin=burnin, **options), k)
+    pack = make_pack(pack_fits.problem(genotypes, k=k, burnin=burnin, **options), k)
     pack.advance(burnin + sweeps)
     return pack.means()
 
@@ -51,7 +51,7 @@ def test_merging_joins_the_halves_of_each_population_and_drops_empty_groups():
 def test_linkage_recovers_the_rate_and_ancestry_along_the_chromosome(phased):
     truth = simulate.linked(fst=0.3, phased=phased, seed=1)
     problem = pack_fits.problem(truth.genotypes, model="linkage", local_ancestry=True)
-    pack = Pack(problem, 2)
+    pack = make_pack(problem, 2)
     pack.advance(400)
     rates = pack.draw()["recombination_rate"]
     assert abs(rates.mean() - 0.05) < 4 * rates.std()

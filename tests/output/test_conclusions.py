@@ -9,6 +9,7 @@ import pytest
 
 import popdask
 from popdask.errors import StoreError
+from popdask.output.verdict import individuals
 from popdask.simulate import populations, similarity
 
 
@@ -111,3 +112,29 @@ def test_unfinished_chains_are_left_out_and_named(run, truth, tmp_path):
     for flag in path.glob("admixture/*/done/c.*"):
         flag.unlink()
     assert "No chain has finished yet." in repr(popdask.open(path))
+
+
+def test_a_population_of_unknown_origin_is_named(run, truth):
+    table = truth.genotypes.samples.assign(population=np.repeat(["5", "6", "6"], 15))
+    results = run(replace(truth.genotypes, samples=table), k="2,5", use_pop_info=True)
+    assert len(results.sel(k=2).migrants()) == 45 and len(results.sel(k=5).migrants()) == 15
+    named = "At K = 5, the origin of individuals from population 6 was treated as unknown"
+    assert named in repr(results.verdict()) and named in results.methods()
+
+
+def test_linkage_claims_no_test_for_migrants(run):
+    linked = popdask.simulate.linked(individuals=20, loci=30, seed=1).genotypes
+    results = run(linked, k=2, model="linkage", use_pop_info=True)
+    assert "were held in their populations" in results.methods()
+    assert "migrant" not in results.methods() and "resident" not in repr(results.verdict())
+
+
+def test_a_report_leaves_the_verdict_alone_and_all_draws_are_given(
+    run, truth, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(individuals, "_QUICK_CHECK", 0)
+    results = run(truth.genotypes, k=2, sweeps=1200, draws=1200)
+    before = results.verdict()
+    results.report(tmp_path / "report.html")
+    assert results.verdict() == before
+    assert results.sel().draws("log_likelihood").sizes["draw"] == 1200

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from popdask.errors import PopdaskError
-from popdask.output.exports import FORMATS
+from popdask.output.exports.formats import FORMATS
 from popdask.settings.results import EXPORT_FORMATS
 
 

@@ -8,13 +8,16 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.colors import to_rgb
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
 import popdask
 from popdask.errors import PopdaskError
-from popdask.output.arrangement import arrange
-from popdask.output.bars import Row, draw_bars
-from popdask.output.plots import PLOTS
-from popdask.output.style import colours
+from popdask.output.figures.arrangement import arrange
+from popdask.output.figures.bars import Row, draw_bars
+from popdask.output.figures.plots import PLOTS
+from popdask.output.figures.style import colours
+from popdask.reducers.model_fit.checks import residual_check
+from popdask.reducers.model_fit.differentiation import pairwise_fst
 from popdask.settings.results import PLOT_KINDS, PlotOptions
 
 
@@ -32,10 +35,47 @@ def test_every_kind_is_offered():
 def test_each_kind_draws_on_the_users_axes(results, kind):
     before, figure = dict(mpl.rcParams), Figure()
     assert results.plot(kind, ax=figure.add_subplot()) is figure
-    canvas = FigureCanvasAgg(figure)
-    canvas.draw()
-    assert (np.asarray(canvas.buffer_rgba()) < 255).any(-1).mean() > 0.01
+    FigureCanvasAgg(figure).draw()
     assert dict(mpl.rcParams) == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "options", "labels"),
+    [
+        ("bars", {}, {"K = 2", "K = 3", "K = 4"}),
+        ("modes", {"k": 3}, {"K = 3\nmode 1"}),
+        ("compare", {"k": 3}, {"admixture\nK = 3", "admixture-locprior\nK = 3"}),
+    ],
+)
+def test_bars_have_a_row_for_each_solution(results, kind, options, labels):
+    assert labels <= {text.get_text() for text in results.plot(kind, **options).findobj(Text)}
+
+
+def test_the_criteria_drawn_are_those_of_the_table(results):
+    panels = {ax.get_title(loc="left") or ax.get_title(): ax for ax in results.plot.criteria().axes}
+    for title, column in {"Penalised likelihood": "penalised_likelihood", "ΔK": "delta_k"}.items():
+        (ax,) = (ax for name, ax in panels.items() if title in name)
+        (curve,) = (line for line in ax.lines if line.get_linestyle() == "-")
+        np.testing.assert_allclose(curve.get_xydata(), results.criteria()[column].reset_index())
+
+
+def test_traces_and_r_show_the_stored_draws(results):
+    lines = results.plot.traces(k=3).axes[0].collections[0].get_segments()
+    stored = results.store.group("admixture", 3)["log_likelihood"]
+    np.testing.assert_allclose(np.array(lines)[..., 1], stored)
+    ax = results.plot.r(model="admixture-locprior").axes[0]
+    means = [line.get_ydata()[0] for line in ax.lines if line.get_marker() == "o"]
+    np.testing.assert_allclose(means, results.summary().loc["admixture-locprior", "r"][1:])
+
+
+def test_the_checks_of_fit_draw_their_numbers(results, truth):
+    points = np.vstack([dots.get_offsets() for dots in results.plot.pca().axes[0].collections])
+    scores = popdask.pca(truth.genotypes).scores.to_numpy()[:, :2]
+    np.testing.assert_allclose(np.sort(points, 0), np.sort(scores, 0), atol=1e-6)
+    fst = pairwise_fst(truth.genotypes, truth.genotypes.samples["population"]).to_numpy()
+    np.testing.assert_allclose(results.plot.fst().axes[0].images[0].get_array().filled(0), fst)
+    drawn = results.plot.residuals(k=2).axes[0].images[0].get_array()
+    np.testing.assert_allclose(drawn, residual_check(results.analysis, "admixture", 2).by_site)
 
 
 @pytest.mark.parametrize("as_image", [False, True])

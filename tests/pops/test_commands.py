@@ -11,9 +11,9 @@ from matplotlib.figure import Figure
 
 import popdask
 from popdask.errors import PopdaskError
-from popdask.output import coastlines
-from popdask.output.maps import spread
-from popdask.output.plots import PLOTS
+from popdask.output.figures import coastlines
+from popdask.output.figures.maps import spread
+from popdask.output.figures.plots import PLOTS
 from popdask.settings.results import PlotOptions
 from popdask.simulate import islands
 

@@ -9,9 +9,9 @@ from scipy import stats
 from scipy.optimize import linear_sum_assignment
 
 from popdask import simulate
-from popdask.data.design import Design
-from popdask.reducers.coefficients import coefficients
-from popdask.reducers.prediction import correlate, predict
+from popdask.data.samples.design import Design
+from popdask.reducers.prediction.coefficients import coefficients
+from popdask.reducers.prediction.membership import correlate, predict
 from popdask.simulate.simulation import assemble
 
 pytestmark = pytest.mark.slow

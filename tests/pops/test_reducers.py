@@ -11,11 +11,13 @@ from scipy import integrate, stats
 from scipy.special import softmax
 
 from popdask.errors import SettingError
-from popdask.reducers import prediction
-from popdask.reducers.coefficients import coefficients
-from popdask.reducers.crossvalidation import Score, cross_validate
+from popdask.models.table import MODELS
+from popdask.output.verdict.covariates import meaning
+from popdask.reducers.choice_of_k.crossvalidation import Score, cross_validate
 from popdask.reducers.fit import Fit, finished_chains
-from popdask.reducers.probit import class_probabilities
+from popdask.reducers.prediction import membership as prediction
+from popdask.reducers.prediction.coefficients import coefficients
+from popdask.reducers.prediction.probit import class_probabilities
 from popdask.simulate import latitude
 
 
@@ -92,7 +94,7 @@ def test_only_chains_with_one_reference_are_pooled(problem):
     north = problem.genotypes.samples["north"].astype(float)
     usual, other = coefficients(problem, solution), coefficients(problem, solution, 1)
     assert (usual.reference, usual.chains, other.reference, other.chains) == (2, 2, 1, 1)
-    assert "cluster 2" in usual.meaning and "2 of 3 chains" in usual.meaning
+    assert "cluster 2" in meaning(problem, usual) and "2 of 3 chains" in meaning(problem, usual)
     for found, clusters, beta in ((usual, (1, 3), MIDDLE_LAST), (other, (2, 3), SOUTH_LAST)):
         for cluster, (intercept, slope) in zip(clusters, beta.T, strict=False):
             slope = slope / north.std(ddof=0)
@@ -104,7 +106,7 @@ def test_only_chains_with_one_reference_are_pooled(problem):
 
 
 def test_with_admixture_the_prediction_is_the_dirichlet_mean(problem):
-    problem = replace(problem, model="pops-admixture")
+    problem = replace(problem, model=MODELS["pops-admixture"])
     beta = SOUTH_LAST + np.array([[9.0], [1.0]])
 
     def expected_ancestry(means):

@@ -7,9 +7,16 @@ import xarray as xr
 from hypothesis import given
 from hypothesis import strategies as st
 
-from popdask.reducers import alignment
-from popdask.reducers.alignment import align_chains, assign, follow, g_prime, h_prime, permute
-from popdask.reducers.modes import find_modes
+from popdask.reducers.alignment import matching as alignment
+from popdask.reducers.alignment.matching import (
+    align_chains,
+    assign,
+    follow,
+    g_prime,
+    h_prime,
+    permute,
+)
+from popdask.reducers.alignment.modes import find_modes
 
 seeds = st.integers(0, 2**32)
 

@@ -6,8 +6,8 @@ import xarray as xr
 
 import popdask
 from popdask.data.encoding import encode
-from popdask.reducers.criteria import along_k, tied_for_best
-from popdask.reducers.diversity import site_diversity
+from popdask.reducers.choice_of_k.criteria import along_k, tied_for_best
+from popdask.reducers.model_fit.diversity import site_diversity
 from popdask.reducers.tables import unusual_individuals
 
 SITES = np.repeat(["north", "middle", "south"], 20)

@@ -6,7 +6,8 @@ import pytest
 from scipy import signal, stats
 
 from popdask.errors import SettingError
-from popdask.reducers import solution, switching
+from popdask.reducers import solution
+from popdask.reducers.alignment import switching
 from popdask.reducers.fit import Fit, finished_chains
 from popdask.reducers.frequencies import cluster_frequencies, one_population_likelihood
 from popdask.reducers.summary import converged, unsettled

@@ -33,3 +33,14 @@ def test_a_released_store_opens_whole_and_extends(archive, tmp_path):
     extended = popdask.extend(path, sweeps=8, workers=1, quiet=True)
     for key, group in before.items():
         xr.testing.assert_equal(extended.store.group(*key)["q"][:, :2], group["q"])
+
+
+@pytest.mark.slow
+def test_an_unfinished_store_of_the_first_release_resumes(tmp_path):
+    """It also has a setting that could not act, which a new run would refuse."""
+    shutil.unpack_archive(Path(__file__).with_name("unfinished-1.tar.xz"), tmp_path, filter="data")
+    assert 0.5 < popdask.status(tmp_path / "old.zarr").fraction < 1
+    results = popdask.resume(tmp_path / "old.zarr", workers=1, quiet=True)
+    assert results.summary()["chains"].tolist() == [16, 16]
+    assert all(results.store.group(*key)["q"].notnull().all() for key in results.store.groups)
+    assert results.store.manifest.problems.keys() == {"admixture", "no-admixture-locprior"}

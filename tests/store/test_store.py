@@ -52,8 +52,8 @@ def test_imported_results_read_back_here_and_in_plain_xarray(path):
 
 
 def test_a_newer_format_is_refused(path):
-    edit(path / "zarr.json", lambda root: root["attributes"].update(format_version=2))
-    with pytest.raises(StoreError, match=r"format version 2.*Upgrade"):
+    edit(path / "zarr.json", lambda root: root["attributes"].update(format_version=99))
+    with pytest.raises(StoreError, match=r"format version 99.*Upgrade"):
         Store(path)
 
 

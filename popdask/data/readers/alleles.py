@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from popdask.data.cells import Cells, translate
 from popdask.data.encoding import from_codes, from_counts, index_type, sort_key
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.missing import find_missing
-from popdask.data.words import Kind, alleles_in, kind_of, number, spelled
+from popdask.data.text.cells import Cells, translate
+from popdask.data.text.words import Kind, alleles_in, kind_of, number, spelled
 from popdask.errors import InputError
 from popdask.settings.reading import ReadOptions
 

@@ -10,7 +10,7 @@ from popdask.data.encoding import encode, from_counts, sample_table
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.limits import check_size
 from popdask.data.readers.positions import BASES_IN_A_MEGABASE, with_map
-from popdask.data.words import number
+from popdask.data.text.words import number
 from popdask.errors import InputError
 from popdask.settings.reading import ReadOptions
 

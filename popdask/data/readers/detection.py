@@ -7,9 +7,9 @@ from os import PathLike
 from pathlib import Path
 
 from popdask.data.genotypes import Genotypes
-from popdask.data.grid import Grid, read_grids
 from popdask.data.readers import fstat, genalex, genepop, geno, plink, structure, vcf
-from popdask.data.text import TextFile
+from popdask.data.text.decoding import TextFile
+from popdask.data.text.grid import Grid, read_grids
 from popdask.errors import InputError, PopdaskError, SettingError, some, suggest
 from popdask.settings.reading import ReadOptions
 

@@ -5,13 +5,13 @@ from itertools import islice
 
 import numpy as np
 
-from popdask.data.cells import Cells, Row, clean
 from popdask.data.encoding import sample_table
 from popdask.data.genotypes import Genotypes
 from popdask.data.limits import check_size
 from popdask.data.readers.alleles import to_genotypes, unpack, widths
-from popdask.data.text import TextFile
-from popdask.data.words import Kind, kind_of
+from popdask.data.text.cells import Cells, Row, clean
+from popdask.data.text.decoding import TextFile
+from popdask.data.text.words import Kind, kind_of
 from popdask.settings.reading import ReadOptions
 
 _COUNTS = re.compile(r"\s*([0-9]{1,9})\s+([0-9]{1,9})\s+([0-9]{1,9})\s+([1-4])\s*")

@@ -5,16 +5,16 @@ from dataclasses import replace
 
 import numpy as np
 
-from popdask.data import headings
-from popdask.data.cells import Row
 from popdask.data.genotypes import Genotypes
-from popdask.data.grid import Grid
 from popdask.data.readers.alleles import fits, main_kind
 from popdask.data.readers.columns import Layout, copies_stated, read_columns
 from popdask.data.readers.names import PLOIDIES, grouped
 from popdask.data.readers.rows import Parts, without_footer
-from popdask.data.tables import distinct_names
-from popdask.data.words import Kind, kind_of, number
+from popdask.data.samples import headings
+from popdask.data.samples.tables import distinct_names
+from popdask.data.text.cells import Row
+from popdask.data.text.grid import Grid
+from popdask.data.text.words import Kind, kind_of, number
 from popdask.settings.reading import ReadOptions
 
 _FIRST = 2

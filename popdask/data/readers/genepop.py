@@ -7,13 +7,13 @@ from itertools import chain, groupby
 
 import numpy as np
 
-from popdask.data.cells import Cells, Row, clean
 from popdask.data.encoding import sample_table
 from popdask.data.genotypes import Genotypes
 from popdask.data.limits import check_size
 from popdask.data.readers.alleles import lost_their_zeros, to_genotypes, unpack, widths
-from popdask.data.text import TextFile
-from popdask.data.words import Kind, kind_of
+from popdask.data.text.cells import Cells, Row, clean
+from popdask.data.text.decoding import TextFile
+from popdask.data.text.words import Kind, kind_of
 from popdask.settings.reading import ReadOptions
 
 _PADDING = ' \t,;"\xa0'

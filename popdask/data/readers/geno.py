@@ -7,7 +7,7 @@ import numpy as np
 from popdask.data.encoding import from_counts, sample_table
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.limits import check_size
-from popdask.data.text import TextFile
+from popdask.data.text.decoding import TextFile
 from popdask.settings.reading import ReadOptions
 
 

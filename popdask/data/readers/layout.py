@@ -7,10 +7,10 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from popdask.data.cells import Cells, Row
-from popdask.data.grid import Grid
 from popdask.data.readers.names import PLOIDIES
-from popdask.data.words import Kind, kind_of, number, spelled
+from popdask.data.text.cells import Cells, Row
+from popdask.data.text.grid import Grid
+from popdask.data.text.words import Kind, kind_of, number, spelled
 
 _COLUMNS_JUDGED = 1200
 _USUAL_ROWS = (1, 2, 3, 4, 6, 8)

@@ -2,7 +2,7 @@
 
 from popdask.data.readers import layout
 from popdask.data.readers.rows import Parts
-from popdask.data.words import Kind, kind_of
+from popdask.data.text.words import Kind, kind_of
 from popdask.settings.reading import ReadOptions
 
 _ROLES = ("label", "population", "flag", "location", "phenotype")

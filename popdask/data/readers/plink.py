@@ -10,14 +10,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from popdask.data.cells import Cells, Row, clean
 from popdask.data.encoding import from_counts, sample_table
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.limits import check_size
 from popdask.data.readers.alleles import to_genotypes
 from popdask.data.readers.positions import BASES_IN_A_MEGABASE, with_map
-from popdask.data.text import TextFile
-from popdask.data.words import Kind, kind_of
+from popdask.data.text.cells import Cells, Row, clean
+from popdask.data.text.decoding import TextFile
+from popdask.data.text.words import Kind, kind_of
 from popdask.errors import InputError
 from popdask.settings.reading import ReadOptions
 

@@ -6,11 +6,11 @@ from itertools import groupby
 
 import numpy as np
 
-from popdask.data import headings
-from popdask.data.cells import Row
 from popdask.data.readers import layout
 from popdask.data.readers.rows import Parts
-from popdask.data.words import Kind, kind_of
+from popdask.data.samples import headings
+from popdask.data.text.cells import Row
+from popdask.data.text.words import Kind, kind_of
 
 
 def widen(parts: Parts, names: list[str]) -> Parts | None:

@@ -7,11 +7,11 @@ from functools import cached_property
 
 import numpy as np
 
-from popdask.data import headings
-from popdask.data.cells import Row
-from popdask.data.grid import Grid
 from popdask.data.readers.alleles import fits, main_kind
-from popdask.data.words import Kind, kind_of, number
+from popdask.data.samples import headings
+from popdask.data.text.cells import Row
+from popdask.data.text.grid import Grid
+from popdask.data.text.words import Kind, kind_of, number
 
 _MOST_HEADER_ROWS = 40
 _ROWS_SAMPLED = 60

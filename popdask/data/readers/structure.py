@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from popdask.data.genotypes import Genotypes
-from popdask.data.grid import Grid
 from popdask.data.readers import rows, structure_rows, table
 from popdask.data.readers.columns import read_columns
 from popdask.data.readers.leading import stated_columns
 from popdask.data.readers.structure_layout import Finder
+from popdask.data.text.grid import Grid
 from popdask.settings.reading import ReadOptions
 
 

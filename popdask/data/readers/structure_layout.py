@@ -16,7 +16,7 @@ from popdask.data.readers.names import by_copies
 from popdask.data.readers.roles import Columns, Role
 from popdask.data.readers.rows import Parts
 from popdask.data.readers.structure_rows import Header
-from popdask.data.words import Kind, kind_of
+from popdask.data.text.words import Kind, kind_of
 from popdask.errors import InputError
 from popdask.settings.reading import ReadOptions
 

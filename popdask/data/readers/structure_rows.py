@@ -4,13 +4,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from popdask.data import headings
-from popdask.data.cells import Row
 from popdask.data.genotypes import Genotypes
-from popdask.data.grid import Grid
 from popdask.data.markers import with_null_alleles
 from popdask.data.readers.rows import Parts, counts_up
-from popdask.data.words import Kind, kind_of, number, spelled
+from popdask.data.samples import headings
+from popdask.data.text.cells import Row
+from popdask.data.text.grid import Grid
+from popdask.data.text.words import Kind, kind_of, number, spelled
 from popdask.settings.reading import ReadOptions
 
 _SAY_WHICH = "Give --marker-names, --recessive-row or --distance-row, or mend the row."

@@ -4,8 +4,6 @@ from collections import Counter
 
 import numpy as np
 
-from popdask.data import headings
-from popdask.data.cells import Row
 from popdask.data.genotypes import Genotypes
 from popdask.data.markers import (
     filled_up,
@@ -17,8 +15,10 @@ from popdask.data.readers.leading import identifies
 from popdask.data.readers.names import locus_name
 from popdask.data.readers.rows import Parts, is_wordy
 from popdask.data.readers.table_loci import EDGE, find_candidates, find_loci
-from popdask.data.tables import distinct_names
-from popdask.data.words import Kind, kind_of
+from popdask.data.samples import headings
+from popdask.data.samples.tables import distinct_names
+from popdask.data.text.cells import Row
+from popdask.data.text.words import Kind, kind_of
 from popdask.settings.reading import ReadOptions
 
 _LOCI_IN_ROWS = {*headings.MARKERS, "snp", "snpid", "rs", "chrom", "chr", "alleleid", "cloneid"}

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from popdask.data.cells import Cells, clean, distinct_spans
 from popdask.data.encoding import from_codes, index_type, sample_table
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.limits import MAX_ALLELES, check_size
 from popdask.data.readers.positions import BASES_IN_A_MEGABASE, with_map
-from popdask.data.text import TextFile
+from popdask.data.text.cells import Cells, clean, distinct_spans
+from popdask.data.text.decoding import TextFile
 from popdask.settings.reading import ReadOptions
 
 _FIXED = 9

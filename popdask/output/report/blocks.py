@@ -13,9 +13,9 @@ import pandas as pd
 
 from popdask.data.files import write_csv
 from popdask.errors import PopdaskError, StoreError
-from popdask.output.plots import PLOTS
-from popdask.output.style import Drawing, colours, svg_text
-from popdask.output.wording import worded
+from popdask.output.figures.plots import PLOTS
+from popdask.output.figures.style import Drawing, colours, svg_text
+from popdask.output.verdict.wording import worded
 from popdask.reducers.analysis import Analysis
 from popdask.settings.results import PlotOptions
 

@@ -16,10 +16,10 @@ from popdask.output.report.sections import (
     individuals,
     record,
 )
-from popdask.output.wording import model_summary
+from popdask.output.verdict.conclusion import reach_verdict
+from popdask.output.verdict.findings import counted, span
+from popdask.output.verdict.wording import model_summary
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.findings import counted, span
-from popdask.reducers.verdict import reach_verdict
 
 SECTIONS: dict[str, Callable[[Analysis], Iterable[Block]]] = {
     "Data": data.overview,
@@ -54,7 +54,6 @@ def templates() -> Environment:
 
 def report_html(analysis: Analysis) -> str:
     analysis.require_chains()
-    analysis.thorough = True
     sections = {title: list(section(analysis)) for title, section in SECTIONS.items()}
     chain_count = sum(group.sizes["chain"] for group in analysis.finished.values())
     about = [
@@ -70,7 +69,7 @@ def report_html(analysis: Analysis) -> str:
             name=analysis.store.path.stem,
             about=about,
             version=popdask.__version__,
-            verdict=reach_verdict(analysis),
+            verdict=reach_verdict(analysis, thorough=True),
             picture=list(ancestry.supported(analysis)),
             sections={title: blocks for title, blocks in sections.items() if blocks},
         )

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 import popdask
-from popdask.output.ancestry import KEY, row
+from popdask.output.figures.ancestry import KEY, row
 from popdask.output.report.blocks import Table
 from popdask.output.report.page import templates
 from popdask.output.report.sections import ancestry

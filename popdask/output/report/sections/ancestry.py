@@ -5,13 +5,13 @@ from collections.abc import Iterator
 import pandas as pd
 
 from popdask.errors import SettingError
-from popdask.output.ancestry import KEY, comparison_k, row
-from popdask.output.arrangement import Arrangement, arrange
-from popdask.output.bars import Row, draw_bars
+from popdask.output.figures.ancestry import KEY, comparison_k, row
+from popdask.output.figures.arrangement import Arrangement, arrange
+from popdask.output.figures.bars import Row, draw_bars
 from popdask.output.report.blocks import WIDTH, Block, Fold, Heading, Picture, Table, Text, plot
-from popdask.reducers.alignment import g_prime
+from popdask.reducers.alignment.matching import g_prime
 from popdask.reducers.analysis import Analysis, remembered
-from popdask.reducers.criteria import featured_k, richest_model
+from popdask.reducers.choice_of_k.criteria import featured_k, richest_model
 from popdask.reducers.summary import r_posterior
 from popdask.reducers.tables import mode_table, moved_individuals
 from popdask.settings.results import PlotOptions

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from popdask.output.report.blocks import Block, Fold, Grid, Heading, Table, Text, plot
-from popdask.output.wording import cell, model_summary, preferences
+from popdask.output.verdict.wording import cell, model_summary, preferences
 from popdask.reducers.analysis import Analysis
+from popdask.reducers.choice_of_k.criteria import featured_k, supported_k
 from popdask.reducers.convergence import TARGETS
-from popdask.reducers.criteria import featured_k, supported_k
 from popdask.reducers.summary import converged, criteria_table, summary_table
 from popdask.reducers.tables import chain_table
 

@@ -3,15 +3,16 @@
 from collections.abc import Iterator
 
 from popdask.data.samples import coordinate_columns
-from popdask.output.covariates import PREDICTED_KEY, predicted_rows
+from popdask.output.figures.covariates import PREDICTED_KEY, predicted_rows
 from popdask.output.report.blocks import Block, Fold, Heading, Table, Text, plot
 from popdask.output.report.sections.ancestry import bars
-from popdask.output.wording import worded
+from popdask.output.verdict.covariates import meaning
+from popdask.output.verdict.wording import worded
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.coefficients import LEVEL, coefficients
-from popdask.reducers.criteria import featured_k
-from popdask.reducers.crossvalidation import ranking, scores
-from popdask.reducers.prediction import (
+from popdask.reducers.choice_of_k.criteria import featured_k
+from popdask.reducers.choice_of_k.crossvalidation import ranking, scores
+from popdask.reducers.prediction.coefficients import LEVEL, coefficients
+from popdask.reducers.prediction.membership import (
     CORRELATION_LEVEL,
     correlation_table,
     covariate_models,
@@ -61,7 +62,7 @@ def _one_model(analysis: Analysis, model: str, k: int) -> Iterator[Block]:
     found = coefficients(problem, solution)
     numbers = found.table()
     shown = numbers.assign(**{c: numbers[c].map("{:.3g}".format) for c in ("mean", "low", "high")})
-    caption = f"Posterior means with {LEVEL:.0%} credible intervals. {found.meaning}"
+    caption = f"Posterior means with {LEVEL:.0%} credible intervals. {meaning(problem, found)}"
     yield Fold(
         "Coefficients",
         [plot(analysis, "coefficients", model=model, k=k), Table(numbers, caption, worded(shown))],

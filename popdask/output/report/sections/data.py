@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from popdask.data.checking import describe
 from popdask.errors import some
 from popdask.output.report.blocks import WIDTH, Beside, Block, Facts, Fold, Table, Text, plot
+from popdask.output.verdict.model_fit import describe_pca
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.checks import ordination, residual_check
-from popdask.reducers.criteria import featured_k, richest_model
-from popdask.reducers.diversity import site_diversity
+from popdask.reducers.choice_of_k.criteria import featured_k, richest_model
+from popdask.reducers.model_fit.checks import ordination, residual_check
+from popdask.reducers.model_fit.diversity import site_diversity
 
 
 def overview(analysis: Analysis) -> Iterator[Block]:
@@ -63,7 +64,7 @@ def fit(analysis: Analysis) -> Iterator[Block]:
     half = {"model": model, "k": k, "width": WIDTH / 2, "height": 78}
     yield Beside([plot(analysis, "pca", **half), plot(analysis, "residuals", **half)])
     if not isinstance(pca := ordination(analysis), str):
-        yield Text(" ".join(pca.describe()))
+        yield Text(" ".join(describe_pca(pca)))
     if not isinstance(check := residual_check(analysis, model, k), str):
         yield Text(" ".join(check.describe()))
         if len(check.relatives):

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from popdask.output.report.blocks import Block, Table, Text, plot
-from popdask.reducers import evidence
 from popdask.reducers.analysis import Analysis
+from popdask.reducers.choice_of_k import evidence
 
 
 def overview(analysis: Analysis) -> Iterator[Block]:

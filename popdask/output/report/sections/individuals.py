@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from popdask.output.report.blocks import Block, Fold, Heading, Table, Text
-from popdask.output.wording import worded
+from popdask.output.verdict.wording import worded
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.criteria import featured_k
+from popdask.reducers.choice_of_k.criteria import featured_k
 from popdask.reducers.fit import Fit
 from popdask.reducers.solution import Solution
 from popdask.reducers.tables import (
@@ -34,7 +34,7 @@ def _with_sites(table: pd.DataFrame, sites: pd.Series | None) -> pd.DataFrame:
 
 def migrants(analysis: Analysis) -> Iterator[Block]:
     for fit in _featured(analysis):
-        if "migrant_probability" in fit.group:
+        if analysis.sought_migrants(fit):
             yield Heading(f"{fit.model} at K = {fit.k}")
             table = migrant_table(fit.major).sort_values("resident", kind="stable")
             caption = (

@@ -7,8 +7,8 @@ from typing import Any
 
 import pandas as pd
 
-from popdask.output.methods import methods_paragraph
 from popdask.output.report.blocks import Block, Fold, Table, Text
+from popdask.output.verdict.methods import methods_paragraph
 from popdask.reducers.analysis import Analysis
 from popdask.settings.fields import declared
 from popdask.settings.run import RunSettings
@@ -30,7 +30,7 @@ def methods(analysis: Analysis) -> Iterator[Block]:
             "Input and versions.",
             "note",
         )
-        yield Text(_command(store.settings, source["file"]), "code")
+        yield Text(_command(store.settings.without_idle(), source["file"]), "code")
         if longer := sorted({g.attrs["sweeps"] for g in analysis.stored.values()})[1:]:
             yield Text(f"Some K were then extended, to as many as {longer[-1]:,} sweeps.", "note")
         yield Fold(

@@ -1,0 +1,1 @@
+"""How an individual's allele copies are shared among clusters."""

@@ -1,0 +1,1 @@
+"""Each cluster's allele frequencies, and their priors."""

@@ -1,0 +1,1 @@
+"""How ancestry and allele frequencies give an individual's data."""

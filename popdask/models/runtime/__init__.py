@@ -1,0 +1,1 @@
+"""What runs any model: the pack, its chains, their starts and Metropolis steps."""

@@ -1,0 +1,1 @@
+"""The model evidence, by tempering. No other part of a model imports this package."""

@@ -1,0 +1,147 @@
+"""Results as files for spreadsheets and for other programs.
+
+A format is a function that yields (path within the folder, contents): a table for a CSV file, or
+text. A new one also needs its name in `settings.results.EXPORT_FORMATS`.
+"""
+
+import re
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from os import PathLike
+from pathlib import Path
+
+import pandas as pd
+
+from popdask.data.files import cannot_write, check_new, write_csv
+from popdask.errors import PopdaskError, SettingError
+from popdask.output.exports.covariate_tables import covariate_files
+from popdask.output.selection import chosen_models
+from popdask.reducers import tables
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.choice_of_k import evidence
+from popdask.reducers.fit import Fit
+from popdask.reducers.frequencies import frequency_table
+from popdask.reducers.summary import criteria_table, preference_table, summary_table
+from popdask.settings.results import ExportOptions
+
+Files = Iterator[tuple[str, pd.DataFrame | str]]
+_DECIMALS = 6
+
+
+def chosen_fits(analysis: Analysis, options: ExportOptions) -> list[Fit]:
+    models = chosen_models(analysis, options)
+    return [analysis.fit(model, k) for model in models for k in options.k or analysis.ks(model)]
+
+
+def csv_files(analysis: Analysis, options: ExportOptions) -> Files:
+    """`MODEL/kK.csv` is Q by individual; the other tables of that K are in `MODEL/kK/`."""
+    yield "summary.csv", summary_table(analysis)
+    yield "preferred_k.csv", preference_table(analysis)
+    if len(by_k := evidence.evidence_table(analysis)):
+        yield "evidence.csv", by_k
+    if len(factors := evidence.bayes_factors(analysis)):
+        yield "bayes_factors.csv", factors
+    yield "individuals.csv", analysis.store.samples.rename_axis("id")
+    for model in chosen_models(analysis, options):
+        if not analysis.variant(model):
+            yield f"{model}/criteria.csv", criteria_table(analysis, model)
+    yield from covariate_files(analysis, chosen_fits(analysis, options), options)
+    for fit in chosen_fits(analysis, options):
+        stem, solution = f"{fit.model}/k{fit.k}", fit.select(options.mode, options.best)
+        yield f"{stem}.csv", tables.q_table(solution.q).round(8)
+        for column in options.group or [None]:
+            if (sites := analysis.labels(column)) is not None:
+                name = re.sub(r"\W+", "_", f"by_{sites.name}")[:80] if column else "sites"
+                yield f"{stem}/{name}.csv", tables.site_table(solution.q, sites).round(_DECIMALS)
+        yield f"{stem}/modes.csv", tables.mode_table(fit)
+        yield f"{stem}/chains.csv", tables.chain_table(fit)
+        for number, mode in enumerate(fit.modes, 1):
+            if len(fit.modes) > 1:
+                yield f"{stem}/mode_{number}.csv", tables.q_table(mode.q).round(_DECIMALS)
+        if tables.has_intervals(solution):
+            intervals = tables.interval_table(solution, options.interval)
+            yield f"{stem}/intervals.csv", intervals.round(_DECIMALS)
+        if analysis.sought_migrants(fit):
+            yield f"{stem}/migrants.csv", tables.migrant_table(solution).round(_DECIMALS)
+        if problem := analysis.store.problems.get(fit.model):
+            frequencies = frequency_table(solution, problem.genotypes)
+            yield f"{stem}/allele_frequencies.csv", frequencies.round(_DECIMALS)
+
+
+def q_files(analysis: Analysis, options: ExportOptions) -> Files:
+    """For each model, every chain's aligned Q, pong's file map, and lists of IDs and sites."""
+    if options.mode or options.best:
+        raise SettingError("--to q writes every chain, so it takes neither --mode nor --best.")
+    for model in chosen_models(analysis, options):
+        # Neither pong nor Clumppling takes K = 1 beside other K.
+        ks = options.k or [k for k in analysis.ks(model) if k > 1] or [1]
+        entries = []
+        for fit in (analysis.fit(model, k) for k in ks):
+            for q in (chain for mode in fit.modes for chain in mode.chain_q.astype(float)):
+                run = f"k{fit.k}_chain{int(q['chain'])}"
+                table = tables.q_table(q / q.sum("cluster"))
+                yield (
+                    f"{model}/q/{run}.Q",
+                    table.to_csv(
+                        sep=" ", float_format="%.8f", header=False, index=False, lineterminator="\n"
+                    ),
+                )
+                entries.append((fit.k, int(q["chain"]), f"{run}\t{fit.k}\tq/{run}.Q"))
+        yield f"{model}/filemap.txt", _lines(line for *_, line in sorted(entries))
+        yield f"{model}/ids.csv", pd.DataFrame(index=table.index)
+        if (sites := analysis.labels(options.group[-1] if options.group else None)) is not None:
+            # Both programs split a line at white space.
+            yield (
+                f"{model}/sites.txt",
+                _lines(sites[table.index].str.replace(r"\s", "_", regex=True)),
+            )
+
+
+def _lines(lines: Iterator[str] | pd.Series) -> str:
+    return "".join(f"{line}\n" for line in lines)
+
+
+FORMATS: dict[str, Callable[[Analysis, ExportOptions], Files]] = {"csv": csv_files, "q": q_files}
+
+
+def write_export(
+    files: Callable[[Analysis, ExportOptions], Files],
+    analysis: Analysis,
+    folder: str | PathLike[str],
+    options: ExportOptions,
+    overwrite: bool = False,
+) -> list[Path]:
+    """Write a format's files into `folder`: all of them, or none if one would replace a file."""
+    analysis.require_chains()
+    target = Path(folder).expanduser()
+    if target.is_file():
+        raise PopdaskError(f"{target} is a file. Give the name of a folder to write into.")
+    if target.resolve().is_relative_to(analysis.store.path.resolve()):
+        raise PopdaskError(f"{target} is inside the store. Give a folder of its own.")
+    if not target.parent.is_dir():
+        raise PopdaskError(f"The folder {target.parent} does not exist. Create it first.")
+    try:
+        with tempfile.TemporaryDirectory(
+            ".popdask", ".", target if target.is_dir() else target.parent
+        ) as drafts:
+            names = []
+            for name, contents in files(analysis, options):
+                if (target / name).parent.is_dir():
+                    check_new(target / name, overwrite)
+                _write(Path(drafts, name), contents)
+                names.append(name)
+            for name in names:
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(Path(drafts, name), target / name)
+    except OSError as error:
+        raise cannot_write(target, error) from None
+    return [target / name for name in names]
+
+
+def _write(path: Path, contents: pd.DataFrame | str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(contents, str):
+        path.write_text(contents, encoding="utf-8", newline="\n")
+    else:
+        write_csv(contents, path)

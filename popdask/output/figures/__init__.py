@@ -1,0 +1,1 @@
+"""Figures. `plots.PLOTS` lists the kinds."""

@@ -1,0 +1,1 @@
+"""Everything that is said in English about results."""

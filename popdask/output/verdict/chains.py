@@ -1,0 +1,112 @@
+"""Whether the chains finished, converged and agree."""
+
+from collections.abc import Iterator
+
+from popdask.output.verdict.findings import Finding, Level, counted, places
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.choice_of_k.criteria import featured_k, supported_k
+from popdask.reducers.fit import Fit
+from popdask.reducers.summary import converged, unsettled
+from popdask.settings.run import RunSettings
+
+CONVERGENCE = "Convergence"
+_LONGER = 4
+_BRIEF_BURNIN = 1000
+
+
+def unfinished(analysis: Analysis) -> Iterator[Finding]:
+    left = {key: count for key in analysis.stored if (count := analysis.unfinished(*key))}
+    if left:
+        total = sum(group.sizes["chain"] for group in analysis.stored.values())
+        text = (
+            f"{sum(left.values()):,} of {counted(total, 'chain')} are unfinished and were left "
+            f"out: {places(left)}."
+        )
+        yield Finding("Unfinished", "warning", text, analysis.command("resume"))
+
+
+def _matters(analysis: Analysis, fit: Fit) -> bool:
+    """Whether a fit that has not converged puts the conclusion in doubt.
+
+    Above the supported K, clusters with nothing to hold wander slowly, and only the likelihood
+    counts: at the next K, on which the choice rests, and everywhere in a run below default length.
+    """
+    if analysis.variant(fit.model):
+        return False
+    best = supported_k(analysis, fit.model)
+    if best is None or fit.k <= best:
+        return True
+    rival = fit.k == min(k for k in analysis.ks(fit.model) if k > best)
+    brief = (fit.group.attrs["sweeps"] or 0) < RunSettings.sweeps
+    return "log-likelihood" in unsettled(fit) and (rival or brief)
+
+
+def convergence(analysis: Analysis) -> Iterator[Finding]:
+    fits = analysis.fits()
+    if unknown := [fit for fit in fits if converged(fit) is None]:
+        where = "" if len(unknown) == len(fits) else f" for {_places(unknown)}"
+        if analysis.store.settings is None:
+            text = (
+                f"Convergence cannot be checked{where}: imported results hold no draws, so R-hat, "
+                "effective sample sizes, label switching, traces and intervals are unavailable."
+            )
+        else:
+            text = f"Convergence cannot be checked{where}: too few draws were stored."
+        yield Finding(CONVERGENCE, "note", text)
+    slow = [fit for fit in fits if converged(fit) is False]
+    if serious := [fit for fit in slow if _matters(analysis, fit)]:
+        worst = max(serious, key=lambda fit: float(fit.major.convergence["rhat"].max()))
+        checks = worst.major.convergence.sel(quantity=unsettled(worst))
+        check = checks.isel(quantity=int(checks["rhat"].values.argmax()))
+        text = (
+            f"The chains are too short: they have not converged for {_places(slow)}. For "
+            f"example, {check['quantity'].item()} has R-hat {float(check['rhat']):.2f} and "
+            f"{float(check['ess']):,.0f} effective samples in {_places([worst])}."
+        )
+        if analysis.store.settings and (burnin := worst.group.attrs["burnin"]) < _BRIEF_BURNIN:
+            text += f" Only a new run can also lengthen the burn-in of {counted(burnin, 'sweep')}."
+        yield Finding(CONVERGENCE, "warning", text, _longer(analysis, slow))
+    elif slow:
+        text = (
+            f"The chains behind the supported K converged. Others mix slowly ({_places(slow)}), "
+            "as is usual where clusters have little to hold. Before showing those, run extend "
+            "with --unconverged."
+        )
+        yield Finding(CONVERGENCE, "note", text)
+    elif judged := [fit for fit in fits if converged(fit)]:
+        text = "The chains converged at every K."
+        if max(fit.size for fit in judged) == 1:
+            text = "Each chain is steady, but one chain cannot show whether others would agree."
+            more = analysis.command("extend", "--replicates", 16)
+            yield Finding(CONVERGENCE, "note", text, more if analysis.store.settings else None)
+        else:
+            yield Finding(CONVERGENCE, "good", text)
+
+
+def agreement(analysis: Analysis) -> Iterator[Finding]:
+    for model in analysis.originals:
+        fit = analysis.fit(model, featured_k(analysis, model))
+        if len(fit.modes) == 1:
+            continue
+        text = (
+            f"{_places([fit])}: the chains found {len(fit.modes)} different solutions. Results "
+            f"show the most common, from {fit.major.size} of {fit.size} chains."
+        )
+        gains = [mode.likelihood() - fit.major.likelihood() for mode in fit.modes]
+        likeliest = gains.index(max(gains))
+        outdone = gains[likeliest] > fit.major.likelihood("log_likelihood_variance") ** 0.5
+        if outdone:
+            text += f" Mode {likeliest + 1} fits better, by {max(gains):,.0f} in log-likelihood."
+        level: Level = "warning" if outdone or fit.major.share <= 0.5 else "note"
+        yield Finding("Modes", level, text)
+
+
+def _places(fits: list[Fit]) -> str:
+    return places((fit.model, fit.k) for fit in fits)
+
+
+def _longer(analysis: Analysis, fits: list[Fit]) -> str | None:
+    if analysis.store.settings is None:
+        return None
+    sweeps = max(_LONGER * max(fit.group.attrs["sweeps"] for fit in fits), RunSettings.sweeps)
+    return analysis.command("extend", "--unconverged", "--sweeps", sweeps)

@@ -1,0 +1,103 @@
+"""The conclusion in plain words."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+
+from popdask.output.verdict import chains, clusters, covariates, evidence, individuals, locations
+from popdask.output.verdict.findings import Finding, listed
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.choice_of_k.criteria import supported_k
+
+SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
+    chains.unfinished,
+    clusters.supported,
+    clusters.range_tried,
+    evidence.withheld,
+    evidence.posterior,
+    chains.convergence,
+    chains.agreement,
+    locations.informative,
+    evidence.comparisons,
+    locations.variants,
+    covariates.predictive,
+    covariates.ranked,
+    individuals.unknown_origins,
+    individuals.migrants,
+]
+"""In the order in which they are read."""
+
+_PROVISIONAL = {
+    "Unfinished": "the run is unfinished",
+    chains.CONVERGENCE: "the chains are too short",
+    clusters.TOPIC: "the range of K is too narrow",
+}
+
+
+@dataclass(frozen=True, repr=False)
+class Verdict:
+    conclusion: str
+    findings: tuple[Finding, ...]
+
+    @property
+    def caveat(self) -> str:
+        """Why the conclusion may yet change; empty if nothing suggests that it will."""
+        warned = {finding.topic for finding in self.findings if finding.level == "warning"}
+        doubts = [why for topic, why in _PROVISIONAL.items() if topic in warned]
+        return f"This is provisional: {listed(doubts)}." if doubts else ""
+
+    @property
+    def headline(self) -> str:
+        return f"{self.conclusion} {self.caveat}".strip()
+
+    @property
+    def commands(self) -> list[str]:
+        """What to run next, the most pressing first."""
+        pressing = sorted(self.findings, key=lambda finding: finding.level != "warning")
+        return list(dict.fromkeys(finding.command for finding in pressing if finding.command))
+
+    def __repr__(self) -> str:
+        lines = [self.headline, *(f"{found.topic}: {found.text}" for found in self.findings)]
+        return "\n".join([*lines, *(f"Next: {command}" for command in self.commands)])
+
+
+def reach_verdict(analysis: Analysis, thorough: bool = False) -> Verdict:
+    """With `thorough`, it includes the checks that take a while on large data."""
+    sources = SOURCES.copy()
+    sources.append(partial(individuals.misfit, thorough=thorough))
+    findings = tuple(
+        finding for source in sources for finding in _merged(source(analysis), analysis.models)
+    )
+    return Verdict(_conclusion(analysis, findings), findings)
+
+
+def _merged(findings: Iterable[Finding], models: list[str]) -> Iterator[Finding]:
+    """Say once what is said alike, as `MODEL: ...`, of several models."""
+    alike: dict[Finding, list[str]] = {}
+    for finding in findings:
+        model, _, rest = finding.text.partition(": ")
+        if model in models:
+            alike.setdefault(replace(finding, text=rest), []).append(model)
+        else:
+            alike[finding] = []
+    for finding, names in alike.items():
+        yield replace(finding, text=f"{listed(names)}: {finding.text}") if names else finding
+
+
+def _conclusion(analysis: Analysis, findings: tuple[Finding, ...]) -> str:
+    if not analysis.finished:
+        return "No chain has finished yet."
+    by_k: dict[int, list[str]] = {}
+    for model in analysis.originals:
+        if k := supported_k(analysis, model):
+            by_k.setdefault(k, []).append(model)
+    if not by_k:
+        return "These results cannot say how many clusters there are."
+    if list(by_k) == [1]:
+        if any(found.topic == "Fit" and found.level == "warning" for found in findings):
+            return "The criteria support a single cluster, but the residuals show some structure."
+        return "There is no evidence of structure."
+    if len(by_k) == 1:
+        return f"The best supported number of clusters is K = {next(iter(by_k))}."
+    views = (f"K = {k} under {listed(models)}" for k, models in sorted(by_k.items()))
+    return f"The best supported number of clusters is {', but '.join(views)}."

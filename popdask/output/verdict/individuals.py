@@ -1,0 +1,71 @@
+"""What stands out among individuals: migrants, and what the model fails to explain."""
+
+from collections.abc import Iterator
+from itertools import groupby
+
+from popdask.errors import some
+from popdask.output.verdict.findings import Finding, Level, counted, span
+from popdask.output.verdict.model_fit import describe_fit
+from popdask.reducers.analysis import Analysis
+from popdask.reducers.choice_of_k.criteria import featured_k, richest_model
+from popdask.reducers.model_fit.checks import residual_check
+from popdask.reducers.tables import migrant_table
+
+_QUICK_CHECK = 2e10
+"""Individuals squared times alleles. A larger check of fit is left to the report."""
+
+
+def unknown_origins(analysis: Analysis) -> Iterator[Finding]:
+    problem = next(iter(analysis.store.problems.values()), None)
+    if problem is None or not problem.settings.use_pop_info:
+        return
+    ks = [k for k in problem.settings.k if k > 1]
+    for names, alike in groupby(ks, problem.origins.unknown):
+        if names:
+            text = (
+                f"At K = {span(alike)}, the origin of individuals from population {some(names)} "
+                "was treated as unknown, since a population's number was taken as its cluster's."
+            )
+            yield Finding("Known origins", "warning", text)
+
+
+def migrants(analysis: Analysis) -> Iterator[Finding]:
+    for model in analysis.originals:
+        fit = analysis.fit(model, featured_k(analysis, model))
+        if not analysis.sought_migrants(fit):
+            continue
+        table = migrant_table(fit.major)
+        foreign = table.index[table["resident"] < 0.5]
+        known = f"{counted(len(table), 'individual')} of known origin"
+        if len(foreign):
+            text = (
+                f"{model} at K = {fit.k}: of {known}, {len(foreign):,} probably "
+                f"{'has' if len(foreign) == 1 else 'have'} migrant ancestry: {some(foreign)}."
+            )
+        else:
+            text = f"{model} at K = {fit.k}: each of the {known} is probably a resident."
+        yield Finding("Migrants", "note", text)
+
+
+def misfit(analysis: Analysis, thorough: bool) -> Iterator[Finding]:
+    """The check of fit, for the model that supports the most clusters."""
+    genotypes = analysis.store.genotypes
+    if genotypes is None or not analysis.originals:
+        return
+    model = richest_model(analysis)
+    k = featured_k(analysis, model)
+    large = genotypes.num_individuals**2 * genotypes.num_alleles > _QUICK_CHECK
+    if large and not thorough:
+        text = (
+            "For data of this size, the check for missed structure and relatives is in the report."
+        )
+        yield Finding("Fit", "note", text, analysis.command("report"))
+        return
+    check = residual_check(analysis, model, k)
+    if isinstance(check, str):
+        yield Finding("Fit", "note", f"The fit was not checked. {check}")
+    else:
+        level: Level = (
+            "warning" if check.missed_structure else "note" if len(check.relatives) else "good"
+        )
+        yield Finding("Fit", level, f"{model} at K = {k}: {' '.join(describe_fit(check))}")

@@ -1,0 +1,1 @@
+"""Giving clusters the same labels within chains and between them."""

@@ -1,0 +1,1 @@
+"""The criteria for the number of clusters."""

@@ -1,0 +1,1 @@
+"""Checks that go back to the genotypes."""

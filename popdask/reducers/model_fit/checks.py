@@ -1,0 +1,53 @@
+"""The checks that go back to the genotypes, each computed once for an analysis.
+
+Each gives its result, or a sentence that says why these data cannot support it.
+"""
+
+import pandas as pd
+
+from popdask.errors import PopdaskError
+from popdask.reducers.analysis import Analysis, remembered
+from popdask.reducers.frequencies import cluster_frequencies
+from popdask.reducers.model_fit.differentiation import pairwise_fst
+from popdask.reducers.model_fit.pca import Pca, principal_components
+from popdask.reducers.residuals import FitCheck, check_fit
+
+_NO_GENOTYPES = "These results were imported without their genotypes."
+
+
+@remembered
+def ordination(analysis: Analysis) -> Pca | str:
+    if (genotypes := analysis.store.genotypes) is None:
+        return _NO_GENOTYPES
+    try:
+        return principal_components(genotypes)
+    except PopdaskError as error:
+        return str(error)
+
+
+@remembered
+def differentiation(analysis: Analysis) -> pd.DataFrame | str:
+    if (genotypes := analysis.store.genotypes) is None:
+        return _NO_GENOTYPES
+    if (sites := analysis.labels()) is None:
+        return "Pairwise F_ST needs sampling sites. Give them with --samples and --location."
+    try:
+        return pairwise_fst(genotypes, sites.tolist())
+    except PopdaskError as error:
+        return str(error)
+
+
+@remembered
+def residual_check(analysis: Analysis, model: str, k: int) -> FitCheck | str:
+    if model not in analysis.store.problems:
+        return _NO_GENOTYPES
+    genotypes, sites = analysis.store.problems[model].genotypes, analysis.labels()
+    solution = analysis.fit(model, k).major
+    try:
+        frequency = cluster_frequencies(solution, genotypes)
+        if frequency.isnull().any():
+            return "Cluster labels switched in every chain, so the allele frequencies are unknown."
+        labels = None if sites is None else sites[genotypes.samples.index].tolist()
+        return check_fit(genotypes, solution.q.to_numpy(), frequency.to_numpy(), labels)
+    except PopdaskError as error:
+        return str(error)
