@@ -14,7 +14,7 @@ declare -A requirements=(
     [structure_threader]="structure-threader==1.3.11"
     [clumppling]="clumppling==2.0.10"
     [pong]="pong==1.5 numpy<2 networkx<3"
-    [fastmixture2]="fastmixture2"
+    [fastmixture2]="fastmixture2==2.0.4"
 )
 (($#)) || set -- structure_threader clumppling pong
 

@@ -14,23 +14,27 @@ class Cost(NamedTuple):
     seconds: float
     megabytes: float
     """The peak of the largest single process, workers included."""
+    together: float
+    """The peak of all the processes' megabytes, with the pages that they share counted once."""
 
 
 def cost_of(*command, **options):
-    start, peak = time.perf_counter(), 0
+    start, peak, together = time.perf_counter(), 0, 0
     with tempfile.TemporaryFile("w+") as log:
         process = psutil.Popen(list(map(str, command)), stdout=log, stderr=log, **options)
         while True:
             with suppress(psutil.Error):
                 family = [process, *process.children(recursive=True)]
                 peak = max(peak, *(member.memory_info().rss for member in family))
+                if peak > 5e8:  # Reading the shared pages is slow, and would disturb a short run.
+                    together = max(together, sum(m.memory_full_info().pss for m in family))
             with suppress(psutil.TimeoutExpired):
                 status = process.wait(0.1)
                 break
         log.seek(0)
         if status:
             raise subprocess.SubprocessError(f"{command} failed:\n{log.read()}")
-    return Cost(time.perf_counter() - start, peak / 1e6)
+    return Cost(time.perf_counter() - start, peak / 1e6, together / 1e6)
 
 
 def popdask_cost(*arguments, **options):

@@ -6,8 +6,10 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pack_fits
 import peers
+from bed_reader import to_bed
 
 from popdask import simulate
 from popdask.models.runtime.pack import make_pack
@@ -21,6 +23,10 @@ def simulated(individuals, loci, alleles, k, **options):
 
 def pack_of(genotypes, k, index=0, **options):
     return make_pack(pack_fits.problem(genotypes, k=k, **options), k, index=index)
+
+
+def write_plink(genotypes, path):
+    to_bed(path, np.where(genotypes.calls[..., 0] < 0, -127, genotypes.calls.sum(2, dtype="i1")))
 
 
 def structure_settings(model="admixture", frequencies="correlated", use_pop_info=False, **_):

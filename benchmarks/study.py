@@ -41,11 +41,12 @@ def cluster(options):
 
 
 @cache
-def public(name):
+def public(name, samples=None):
     """A public data set from the folder that POPDASK_TEST_DATA names."""
     if "POPDASK_TEST_DATA" not in os.environ:
         raise SystemExit(f"Set POPDASK_TEST_DATA to a folder that holds {name}.")
-    return popdask.read(Path(os.environ["POPDASK_TEST_DATA"]) / name)
+    folder = Path(os.environ["POPDASK_TEST_DATA"])
+    return popdask.read(folder / name, samples=samples and folder / samples)
 
 
 def data_set(design, seed, **options):

@@ -1,7 +1,11 @@
-"""Errors that a user can mend. The command line shows them without a traceback."""
+"""Errors that a user can mend. The command line shows them without a traceback.
+
+Here too are the ways in which any message counts and lists things.
+"""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from itertools import groupby
 from os import PathLike
 
 
@@ -43,3 +47,22 @@ def some(items: Iterable[object], limit: int = 8) -> str:
     names = [str(item) for item in items]
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
+
+
+def listed(items: Iterable[object]) -> str:
+    """`a, b and c`."""
+    *first, last = map(str, items)
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def counted(count: int, noun: str, plural: str | None = None) -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def span(ks: Iterable[int]) -> str:
+    """`1 to 4, 6 and 7`."""
+    parts: list[object] = []
+    for _, run in groupby(enumerate(sorted(set(ks))), lambda pair: pair[1] - pair[0]):
+        values = [k for _, k in run]
+        parts += values if len(values) < 3 else [f"{values[0]} to {values[-1]}"]
+    return listed(parts)

@@ -14,6 +14,11 @@ from popdask.models.problem import build_problems
 from popdask.models.runtime.pack import make_pack
 from popdask.settings.run import RunSettings
 
+UNCUT = {"priors": "structure", "fst_min": 0}
+"""The priors of the papers, which a test's options then change."""
+TREES = {3: ([1, 1, 0], [-1, 0]), 4: ([2, 2, 1, 0], [-1, 0, 1])}
+"""For nested frequencies at each K: each cluster's node, and each node's parent."""
+
 
 def log_gammas(rng, shape):
     shape = np.maximum(shape, 1e-250)
@@ -54,11 +59,12 @@ class Tiny:
             },
             index=[f"i{i}" for i in range(n)],
         )
-        self.settings = RunSettings(**{"k": self.k, "burnin": 0, "seed": 0} | self.options)
+        self.settings = RunSettings(**{"k": self.k, "burnin": 0, "seed": 0} | UNCUT | self.options)
         self.problem = self.problem_for(np.zeros(self.missing.shape, int), 0)
         self.site = (self.table["population"] == "2").to_numpy(int)
         self.governed = (self.table["flag"] == "1").to_numpy() & self.settings.use_pop_info
         self.model = self.settings.model[0]
+        self.nested = self.problem.frequencies == "nested" and self.k > 2
 
     def problem_for(self, calls, seed):
         genotypes = Genotypes(
@@ -83,7 +89,12 @@ class Tiny:
 
     def prior(self, rng, worlds):
         """Parameters from their prior."""
-        return self._frequencies(rng, worlds) | self._ancestry(rng, worlds)
+        if not self.nested:
+            return self._frequencies(rng, worlds) | self._ancestry(rng, worlds)
+        # This prior is cut where any node has a frequency below 1e-30.
+        found = self._frequencies(rng, 4 * worlds)
+        kept = np.flatnonzero(found["ancestral"].min((1, 2)) > 1e-30)[:worlds]
+        return {name: x[kept] for name, x in found.items()} | self._ancestry(rng, worlds)
 
     def _by_locus(self, rng, shapes):
         return np.concatenate(
@@ -98,17 +109,27 @@ class Tiny:
                 0, 10, (worlds, self.k if s.lambda_per_cluster else 1)
             )
         shapes = lambda_[:, :, None] * np.ones((self.k, self.offsets[-1]))
-        if self.problem.frequencies == "correlated":
+        if self.problem.frequencies != "independent":
             law = stats.gamma(
                 (s.fst_prior_mean / s.fst_prior_sd) ** 2, scale=s.fst_prior_sd**2 / s.fst_prior_mean
             )
-            fst = found["fst"] = law.ppf(
-                rng.random((worlds, 1 if s.one_fst else self.k)) * law.cdf(1)
+            bases, parents = TREES[self.k] if self.nested else ([0] * self.k, [-1])
+
+            def drifts(count):
+                return law.ppf(rng.uniform(*law.cdf([s.fst_min, 1]), (worlds, count)))
+
+            found["fst"], nodes = (
+                drifts(1 if s.one_fst else self.k),
+                [self._by_locus(rng, shapes[:, 0])],
             )
-            found["ancestral"] = self._by_locus(rng, shapes[:, 0])
-            shapes = (1 / np.maximum(fst, 1e-14) - 1)[:, :, None] * found["ancestral"][
-                :, None
-            ] + 0 * shapes
+            if self.nested:
+                found["node_fst"] = drifts(len(parents))
+            for node, parent in enumerate(parents[1:], 1):
+                size = 1 / found["node_fst"][:, node, None] - 1
+                nodes.append(self._by_locus(rng, size * nodes[parent]))
+            found["ancestral"] = np.stack(nodes, 1)
+            sizes = 1 / np.maximum(found["fst"], 1e-14) - 1
+            shapes = sizes[:, :, None] * found["ancestral"][:, bases]
         return found | {"p": self._by_locus(rng, shapes).swapaxes(1, 2)}
 
     def _ancestry(self, rng, worlds):
@@ -124,7 +145,10 @@ class Tiny:
             latent[..., -1] = 0
             found |= {"latent": latent[..., :-1], "q": np.eye(k)[latent.argmax(-1)]}
         elif self.model == "no-admixture":
-            found["q"] = np.eye(k)[rng.integers(k, size=(worlds, n))]
+            weights = np.ones((worlds, k))
+            if s.share_prior:
+                weights = dirichlet(rng, s.share_prior * weights)
+            found["q"] = np.eye(k)[choose(rng, weights[:, None] * np.ones((n, k)))]
         elif self.model == "no-admixture-locprior":
             found["eta"] = dirichlet(rng, np.ones((worlds, k)))
             found["gamma"] = dirichlet(rng, np.stack([found["r"] * found["eta"]] * 2, 1))
@@ -140,7 +164,10 @@ class Tiny:
         else:
             size = worlds, k if s.alpha_per_cluster else 1
             alpha = np.full(size, s.alpha)
-            if s.infer_alpha and s.alpha_prior == "gamma":
+            if self.problem.uses("share_prior") and s.share_prior:
+                mean = rng.gamma(s.alpha_prior_shape, s.alpha_prior_scale, (worlds, 1))
+                alpha = found["alpha"] = k * mean * dirichlet(rng, np.full(size, s.share_prior))
+            elif s.infer_alpha and s.alpha_prior == "gamma":
                 alpha = found["alpha"] = rng.gamma(s.alpha_prior_shape, s.alpha_prior_scale, size)
             elif s.infer_alpha:
                 alpha = found["alpha"] = rng.uniform(0, s.alpha_max, size)
@@ -228,11 +255,17 @@ class Tiny:
 
         ancestry, locprior = pack.ancestries[0], self.model.endswith("locprior")
         walks = {"lambda": "lambda", "fst": "drift", "r": "r", "recombination_rate": "rate"}
+        walks["node_fst"] = "node_drift"
         for name, stored in (walks | ({"alpha": "overall"} if locprior else {})).items():
             if name in theta:
                 value = np.maximum(theta[name], 1e-300)
                 put(f"log_{stored}", np.log(value))
-                put(stored, np.minimum(1 / value - 1, 1e10) if name == "fst" else value)
+                put(stored, np.minimum(1 / value - 1, 1e10) if "fst" in name else value)
+        if "node_fst" in theta:
+            put("cluster_nodes", TREES[self.k][0])
+            put("node_parents", TREES[self.k][1])
+            put("node_depths", np.add(TREES[self.k][1], 1))
+            pack.frequencies.restored()
         for name in {"ancestral", "eta", "latent"} & set(theta):
             put(name, np.maximum(theta[name], -np.inf if name == "latent" else 1e-29))
         if not self.problem.model.admixed:
@@ -253,6 +286,7 @@ class Tiny:
         """The parameters in each lane of a pack."""
         tables = {"p": pack.frequencies.p, **pack.chains.state}
         tables["log_alpha_local"] = tables.get("log_alpha")
+        tables["node_fst"] = np.exp(tables.get("log_node_drift", 0))
         drawn = pack.draw()
         found = {
             n: drawn[n] if n in drawn else np.moveaxis(np.asarray(tables[n]), -1, 0) for n in names
@@ -284,6 +318,13 @@ class Tiny:
         found["purity"] = (q**2).sum(-1).mean(-1)
         found["divergence"] = ((p[..., 0] - p[..., 1]) ** 2).sum(-1)
         found["diversity"] = (p**2).sum((1, 2))
+        if "node_fst" in theta:
+            nodes = theta["ancestral"]
+            found["node drift"] = ((nodes[:, -1] - nodes[:, -2]) ** 2).sum(-1)
+            found["drift from node"] = ((nodes[:, -1] - p[..., 0]) ** 2).sum(-1)
+            found["node drift with its F"] = found["node drift"] / found["last node_fst"]
+        if "alpha" in theta:
+            found["alpha's share"] = found["alpha"] / theta["alpha"].sum(-1)
         for name in {"alpha", "eta", "beta"} & set(theta):
             found[f"{name} with q"] = found[name] * (q[:, 0, 0] - q[:, 0, 1])
         if "fst" in theta:

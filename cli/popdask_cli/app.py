@@ -1,6 +1,7 @@
 """The `popdask` command: gathers the verbs, and shows expected errors without a traceback."""
 
 import gc
+import os
 import sys
 from typing import Annotated
 
@@ -52,6 +53,8 @@ def main() -> None:
     # Libraries make many objects that last. Searching them for garbage, while they load and
     # again on exit, only slows a short command.
     gc.set_threshold(100_000)
+    # Idle BLAS threads would otherwise spin on the workers' cores.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
     try:
         app(prog_name="popdask")
     except PopdaskError as error:

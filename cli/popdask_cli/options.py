@@ -46,7 +46,7 @@ def _parameter(setting: Setting) -> Parameter:
     if setting.default is True:
         name += f"/--no-{name[2:]}"
     if kind is bool and setting.default is None:
-        text += f" Or --no-{name[2:]}."
+        text += " Start the flag with --no- to turn it off."
     elif setting.default is not False and setting.default not in (None, ()):
         text += f" Default: {setting.default}."
     option = typer.Option(

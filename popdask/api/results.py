@@ -40,9 +40,9 @@ class Results:
     supports. A cluster has the same number at every K and in every model.
     """
 
-    def __init__(self, path: str | PathLike[str]) -> None:
-        self.store = Store(path)
-        self.analysis = Analysis(self.store)
+    def __init__(self, path: str | PathLike[str], earlier: Analysis | None = None) -> None:
+        self.store = Store(path, earlier.store if earlier else None)
+        self.analysis = Analysis(self.store, earlier)
         self.path = self.store.path
         self.plot = Plots(self.analysis)
         """The figures: `plot.bars()`, `plot.criteria()` and so on."""

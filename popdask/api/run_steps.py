@@ -17,11 +17,13 @@ from popdask.cluster.local import WorkerLauncher
 from popdask.cluster.plan import Plan, with_groups
 from popdask.data import checking
 from popdask.data.files import check_new
+from popdask.data.filters import thinned
 from popdask.data.genotypes import Genotypes
 from popdask.data.reading import read
 from popdask.errors import SettingError, StoreError, some
 from popdask.models.conflicts import refuse_idle
-from popdask.models.problem import Problem, build_problems
+from popdask.models.problem import Problem, build_problems, with_known_k
+from popdask.models.table import any_needs
 from popdask.settings.cluster import ClusterOptions, OutputOptions
 from popdask.settings.run import RunSettings
 from popdask.store.files import command, shown
@@ -81,16 +83,24 @@ class RunSteps:
             self.say(f"Read {genotypes.num_individuals} individuals at {genotypes.num_loci} loci.")
             for warning in checking.describe(genotypes)["warnings"]:
                 self.say(f"Warning: {warning}")
+        if not (settings.all_loci or any_needs("map", vars(settings))):
+            loci, genotypes = genotypes.num_loci, thinned(genotypes)
+            if genotypes.num_loci < loci:
+                self.say(
+                    f"Using {genotypes.num_loci:,} of the {loci:,} loci. The rest are linked to "
+                    "those, or would add only time. --all-loci keeps them."
+                )
         if interrupted:
             if not (interrupted.genotypes and same_inputs(interrupted.genotypes, genotypes)):
                 require_free(path)
             self.say(f"{path} holds an unfinished run of these data and settings. Resuming it.")
             return self._continue("resume", interrupted, interrupted.manifest, interrupted.problems)
+        settings = with_known_k(genotypes, settings)
         if settings.seed is None:
             settings = replace(settings, seed=secrets.randbelow(2**31))
         problems = build_problems(genotypes, settings)
         provenance = with_command(new_provenance(input=genotypes.source), "run")
-        manifest = Manifest(settings, {}, provenance, settings.sweeps, settings.draws)
+        manifest = Manifest(settings, {}, provenance)
         plan = Plan(path, with_groups(manifest, problems), problems, fresh=True)
 
         def create() -> None:
@@ -156,7 +166,7 @@ class RunSteps:
             self.execution.rehearse(plan)
             return None
         try:
-            self.execution.run(plan, create, confirm, _load_reducers)
+            analysis = self.execution.run(plan, create, confirm, _load_reducers)
         except KeyboardInterrupt:
             if plan.store.exists():
                 self.say(f"Stopped. To continue, run: {command('resume', plan.store)}")
@@ -165,7 +175,7 @@ class RunSteps:
             return None
         from popdask.api import results
 
-        opened = results.open(shown(plan.store))
+        opened = results.Results(shown(plan.store), analysis)
         if self.outputs.report:
             opened.report(self.outputs.report, overwrite=self.outputs.overwrite)
             self.say(f"Report: {self.outputs.report}")
@@ -186,6 +196,8 @@ def _interrupted_run(path: Path, settings: RunSettings) -> Store | None:
     except StoreError:
         return None
     asked = replace(settings, seed=stored.seed) if settings.seed is None else settings
+    if asked.use_pop_info and not asked.k:
+        asked = replace(asked, k=stored.k)
     return store if asked == stored and not read_status(path).finished else None
 
 

@@ -15,10 +15,9 @@ from popdask.api.subsets import Subset, cut_out, membership
 from popdask.cluster.local import local_cluster, usable_cores, usable_memory
 from popdask.cluster.plan import Plan, with_groups
 from popdask.data.files import check_new, new_file, write_csv
-from popdask.errors import PopdaskError, SettingError, StoreError, some
+from popdask.errors import PopdaskError, SettingError, StoreError, counted, some
 from popdask.models.problem import build_problems
 from popdask.models.table import MODELS
-from popdask.output.verdict.findings import counted
 from popdask.reducers.choice_of_k.criteria import supported_k
 from popdask.reducers.fit import Fit
 from popdask.settings.cluster import ClusterOptions
@@ -166,8 +165,9 @@ def _subsets(
 ) -> list[Subset]:
     first, genotypes = store.manifest.run_settings, store.genotypes
     assert genotypes is not None
-    inner = chosen.inner_k or tuple(range(1, max(first.k[-1], _FEWEST_K) + 1))
-    settings = replace(first, k=inner, **lengths)
+    usual = tuple(range(1, max(first.k[-1], _FEWEST_K) + 1)) if first.k else ()
+    inner = chosen.inner_k or usual
+    settings = replace(first, k=inner, all_loci=True, **lengths).without_idle()
     joined = members["cluster"].where(members["member"])[genotypes.ids].to_numpy()
     return [
         cut_out(cluster, genotypes, joined == cluster, settings, chosen.min_individuals)
@@ -223,7 +223,7 @@ def _make(folder: Path) -> None:
 
 def _plan(subset: Subset, settings: RunSettings) -> Plan:
     problems = build_problems(subset.genotypes, settings)
-    manifest = Manifest(settings, {}, {}, settings.sweeps, settings.draws)
+    manifest = Manifest(settings, {}, {})
     return Plan(Path(), with_groups(manifest, problems), problems, fresh=True)
 
 

@@ -11,10 +11,9 @@ from popdask.data.encoding import without_unseen_alleles
 from popdask.data.genotypes import Genotypes
 from popdask.data.samples import location_column
 from popdask.data.samples.design import Design, split_terms
-from popdask.errors import SettingError
+from popdask.errors import SettingError, counted
 from popdask.models.problem import build_problems
 from popdask.models.table import MODELS, any_needs
-from popdask.output.verdict.findings import counted
 from popdask.settings.fields import flag
 from popdask.settings.run import RunSettings
 
@@ -83,9 +82,9 @@ def _adapted(
 ) -> RunSettings:
     """The settings less what these individuals cannot support. Each change adds a note."""
     most = inside.num_individuals // 2
-    if settings.k[0] > most:
+    if min(settings.k, default=1) > most:
         raise SettingError(f"It is too small for K = {settings.k[0]} (--inner-k).")
-    if settings.k[-1] > most:
+    if max(settings.k, default=1) > most:
         notes.append(f"K stops at {most}, half the number of members.")
     # The column is named, since in a subset another might be taken for the locations.
     changes: dict[str, Any] = {"k": [k for k in settings.k if k <= most], "location": column}

@@ -1,16 +1,17 @@
 """Hands a plan's tasks to a cluster, and follows them to their end or leaves them to it."""
 
 import time
+from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-from distributed import Client, Future, KilledWorker, fire_and_forget
+from distributed import Client, Future, KilledWorker
 
 from popdask.cluster.nodes import Cluster
-from popdask.cluster.plan import Task
+from popdask.cluster.plan import Plan
 from popdask.cluster.progress import Progress
-from popdask.cluster.task import Order, describe_failure, end_run, run_pack
+from popdask.cluster.task import Order, describe_failure, run_pack
 from popdask.errors import PopdaskError, RunError, StoreError
 from popdask.store.checkpoints import Checkpoints
 from popdask.store.files import Damaged, command
@@ -19,23 +20,20 @@ _GRACE_SECONDS = 0.7
 """How long a command that is told to stop waits for its packs to save."""
 
 
-def _submit(client: Client, order: Order, task: Task, rank: int, attempt: int = 0) -> Future:
-    key = (f"pack-{order.lease.token}", rank, attempt)
-    return client.submit(run_pack, order, task.pack, key=key, priority=-rank)
-
-
-def detach(client: Client, order: Order, tasks: list[Task]) -> None:
-    futures = [_submit(client, order, task, rank) for rank, task in enumerate(tasks)]
-    order.lease.sign(detached=True)
-    # The packs too, so that one failure does not cancel the others.
-    fire_and_forget([*futures, client.submit(end_run, order.lease, *futures)])
+def submit(client: Client, order: Order, plan: Plan, rank: int, attempt: int = 0) -> Future:
+    task = plan.tasks[rank]
+    key = (f"pack-{order.lease.token}", task.pack.name, task.end, attempt)
+    group = plan.manifest.plans[task.pack[:2]]
+    return client.submit(run_pack, order, task.pack, group, key=key, priority=-rank)
 
 
 class Dispatch:
     """One attended run. If it ends early, the packs are asked to save and are then dropped."""
 
-    def __init__(self, cluster: Cluster, order: Order, tasks: list[Task]) -> None:
-        self.cluster, self.order, self.tasks = cluster, order, tasks
+    def __init__(self, cluster: Cluster, order: Order, plan: Plan, at_once: int) -> None:
+        self.cluster, self.order, self.plan, self.at_once = cluster, order, plan, at_once
+        self.tasks = tasks = plan.tasks
+        self.waiting = deque(enumerate(tasks))
         self.lease = order.lease
         self.pending: dict[Future, tuple[int, int]] = {}
         """Each unfinished task's rank, and the sweep that was saved when it was submitted."""
@@ -43,15 +41,14 @@ class Dispatch:
         self.by_name = {task.pack.name: task for task in tasks}
         self.total = sum(task.seconds_left() for task in tasks) or 1.0
         self.gained = 0.0
-        self.threads = 1
+        self.threads = 0
         self._resume = f"To continue, run: {command('resume', self.lease.store)}"
 
     def run(self, progress: Progress, meanwhile: Callable[[], object]) -> None:
         """`meanwhile` is called once the workers have their tasks."""
         try:
-            self._share_cores(len(self.tasks))
-            for rank, task in enumerate(self.tasks):
-                self._submit(rank, task.start)
+            self._share_cores(min(len(self.tasks), self.at_once))
+            self._fill()
             self.cluster.tend(len(self.pending))
             meanwhile()
             due = 0.0
@@ -61,17 +58,23 @@ class Dispatch:
                     due = time.monotonic() + self.order.report_seconds
                 with suppress(Empty):
                     self._settle(self.ended.get(timeout=self.order.report_seconds))
+                    self._fill()
         except BaseException as error:
             self._stop()
             if isinstance(error, Exception) and self.cluster.client.status != "running":
                 raise self._lost() from None
             raise
 
+    def _fill(self) -> None:
+        while self.waiting and len(self.pending) < self.at_once:
+            rank, task = self.waiting.popleft()
+            self._submit(rank, task.start)
+
     def _lost(self) -> RunError:
         return RunError(f"The scheduler dropped the run, or has stopped. {self._resume}")
 
     def _submit(self, rank: int, sweep: int) -> None:
-        future = _submit(self.cluster.client, self.order, self.tasks[rank], rank, sweep)
+        future = submit(self.cluster.client, self.order, self.plan, rank, sweep)
         self.pending[future] = rank, sweep
         future.add_done_callback(self.ended.put)
 
@@ -107,10 +110,10 @@ class Dispatch:
         self.cluster.tend(len(self.pending))
         self._share_cores(len(self.pending))
         active = self.lease.active()
-        running = ((self.by_name[name], at) for name, at in active.items() if name in self.by_name)
+        running = [(self.by_name[name], at) for name, at in active.items() if name in self.by_name]
         gained = self.gained + sum(t.seconds_left() - t.seconds_left(at) for t, at in running)
         idle = not active and not self.cluster.client.nthreads()
-        progress.show(gained / self.total, len(self.tasks) - len(self.pending), idle)
+        progress.show(gained / self.total, [task.pack.k for task, _ in running], idle)
 
     def _share_cores(self, packs: int) -> None:
         """Cores that no pack is left to fill go to the packs that still run."""

@@ -9,21 +9,27 @@ from typing import TYPE_CHECKING
 from distributed import Client
 
 from popdask.cluster import external
-from popdask.cluster.dispatch import Dispatch, detach
+from popdask.cluster.dispatch import Dispatch
 from popdask.cluster.local import OWN_CLUSTERS, WorkerLauncher, usable_cores, usable_memory
 from popdask.cluster.nodes import Cluster
 from popdask.cluster.plan import Plan, duration, size
 from popdask.cluster.progress import Progress
+from popdask.cluster.rounds import Rounds, detach
 from popdask.cluster.task import Order, end_run
 from popdask.errors import RunError
+from popdask.models.variables import FOLDS
 from popdask.settings.cluster import ClusterOptions
 from popdask.store.files import command
+from popdask.store.flags import flag_file
 from popdask.store.lease import Lease, hold
+from popdask.store.manifest import Manifest
 from popdask.store.provenance import fingerprint
+from popdask.store.reading import Store
 from popdask.store.recording import Recorder
 
 if TYPE_CHECKING:
     from popdask.cluster.jobfile import JobFile
+    from popdask.reducers.analysis import Analysis
 
 _LOCAL_REPORT_SECONDS = 0.2
 _REMOTE_REPORT_SECONDS = 1.0
@@ -69,9 +75,10 @@ class Execution:
         create: Callable[[], None],
         confirm: Callable[[], None],
         meanwhile: Callable[[], object],
-    ) -> None:
+    ) -> "Analysis | None":
         """`create` makes the store if it is new, after every check that can come first.
-        `confirm` runs once the store is held, and `meanwhile` once the workers are busy."""
+        `confirm` runs once the store is held, and `meanwhile` once the workers are busy. A search
+        returns its last analysis."""
         started = time.monotonic()
         with ExitStack() as stack:
             if self.options.scheduler:
@@ -85,20 +92,40 @@ class Execution:
             lease = stack.enter_context(hold(plan.store, self.say))
             confirm()
             plan = plan if plan.fresh else self._mend(plan, lease)
-            if plan.tasks:
+            rounds = Rounds(lease, Store(plan.store))
+            # The command has these already, and on large data a second copy would count.
+            rounds.store.problems = dict(plan.problems)
+            rounds.store.genotypes = next(iter(plan.problems.values())).genotypes
+            if todo := plan if plan.tasks else rounds.next_plan():
                 with ExitStack() as workers:
-                    cluster = self._cluster(plan, lease, workers)
-                    order = self._order(plan, lease, cluster)
+                    cluster = self._cluster(todo, lease, workers)
+                    order = self._order(todo, lease, cluster)
                     if self.options.detach:
-                        detach(cluster.client, order, plan.tasks)
+                        lease.sign(detached=True)
+                        detach(cluster.client, order, todo)
                         self.say(f"Submitted. To follow it, run: {command('status', plan.store)}")
-                        return
-                    with Progress(len(plan.tasks), self.speaker) as progress:
-                        Dispatch(cluster, order, plan.tasks).run(progress, meanwhile)
+                        return None
+                    with Progress(self.speaker) as progress:
+                        while todo:
+                            progress.begin(todo)
+                            Dispatch(cluster, order, todo, self._at_once(todo, cluster)).run(
+                                progress, meanwhile
+                            )
+                            todo = rounds.next_plan()
                 self.say(f"Finished in {duration(time.monotonic() - started)}.")
             else:
                 self.say("Every chain is already finished.")
             end_run(lease)
+        return rounds.analysis
+
+    def _at_once(self, plan: Plan, cluster: Cluster) -> int:
+        """How many tasks to submit. A search may have reached a K that needs more room."""
+        if not cluster.cores:
+            self._require_room(plan)
+            return len(plan.tasks)
+        plan.require_disk()
+        fitting = plan.workers_within(self.memory, cluster.cores)
+        return fitting if fitting < min(cluster.cores, len(plan.tasks)) else len(plan.tasks)
 
     def _require_room(self, plan: Plan) -> None:
         if not plan.tasks:
@@ -126,6 +153,8 @@ class Execution:
     def _mend(self, plan: Plan, lease: Lease) -> Plan:
         """Lay out every group, and return the plan for what a check of the store leaves to do."""
         writer = lease.writer
+        if Manifest.read(plan.store).problems is None:
+            _rescore_folds(plan)
         plan.manifest.write(writer, plan.store)
         plan.lay_out(writer)
         for layout in plan.layouts.values():
@@ -160,3 +189,12 @@ class Execution:
         order = Order(lease, checkpoint_seconds, max(pause, _REMOTE_REPORT_SECONDS), fingerprint())
         external.check_workers(cluster.client, order)
         return order
+
+
+def _rescore_folds(plan: Plan) -> None:
+    """Format 1 scored held-out loci differently under admixture. Saved states give the new
+    score."""
+    for (model, _), layout in plan.layouts.items():
+        for pack in plan.manifest.packs(layout.plan):
+            if pack.role in FOLDS and plan.problems[model].model.admixed:
+                flag_file(layout.folder, pack).unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from popdask.cluster.plan import with_groups
 from popdask.errors import SettingError
-from popdask.models.conflicts import refuse_idle
+from popdask.models.conflicts import refuse_conflicts, refuse_idle
 from popdask.models.problem import Problem, build_problems
 from popdask.models.table import any_needs, any_uses, default_model
 from popdask.settings.cluster import EXTENDABLE
@@ -25,21 +25,28 @@ def extended(
     converters = {setting.name: setting.convert for setting in declared(RunSettings)}
     asked = {name: converters[name](value) for name, value in changes.items()}
     settings = _merged(store, asked)
-    if only is None:
-        settings = replace(settings, draws=manifest.draws(settings.sweeps))
-    else:
-        settings = replace(settings, sweeps=manifest.run_settings.sweeps)
-        longer = {
-            key: replace(plan, sweeps=max(plan.sweeps, asked.get("sweeps", 2 * plan.sweeps)))
-            for key, plan in manifest.plans.items()
-            if key in only
-        }
-        manifest = replace(manifest, plans=manifest.plans | longer)
+    if settings.sweeps:
+        sweeps = settings.sweeps if only is None else manifest.run_settings.sweeps or 0
+        draws = next(iter(manifest.plans.values())).schedule.draws_in(sweeps)
+        settings = replace(settings, sweeps=sweeps, draws=draws)
+    plans = dict(manifest.plans)
+    for key in plans if only is None else only:
+        schedule = plans[key].schedule
+        sweeps = asked.get("sweeps", 0 if only is None else 2 * schedule.sweeps)
+        plans[key] = replace(
+            plans[key], schedule=replace(schedule, sweeps=max(schedule.sweeps, sweeps))
+        )
     assert store.genotypes
     refuse_idle(settings, asked)
     origins = next(iter(store.problems.values())).origins
     problems = build_problems(store.genotypes, settings, origins, store.problems)
-    return with_groups(replace(manifest, settings=settings), problems), problems
+    ks = asked.get("k", ())
+    if ks and max(ks) > store.genotypes.num_individuals:
+        refuse_conflicts(store.genotypes, replace(settings, k=ks))
+    problems = {n: replace(p, origins=p.origins.at(ks)) for n, p in problems.items()}
+    longer = with_groups(replace(manifest, settings=settings, plans=plans), problems, ks)
+    unchanged = (longer.settings, longer.plans) == (manifest.settings, manifest.plans)
+    return manifest if unchanged else longer, problems
 
 
 def _merged(store: Store, asked: Mapping[str, Any]) -> RunSettings:
@@ -47,10 +54,18 @@ def _merged(store: Store, asked: Mapping[str, Any]) -> RunSettings:
     new: dict[str, Any] = {}
     for name, value in asked.items():
         held = getattr(old, name)
-        if name in ("k", "model", "covariates"):
+        if name in ("k", "sweeps") and not held:
+            continue  # The groups' plans hold these, and the search stays a search.
+        if name == "precision":
+            if value > held:
+                raise SettingError(
+                    f"The store already has --precision {held:g}. Give a smaller one."
+                )
+            new[name] = value
+        elif name in ("k", "model", "covariates"):
             new[name] = tuple(dict.fromkeys(held + value))
         elif name in ("replicates", "sweeps", "ladders"):
-            if value < held:
+            if value < held and any_uses(name, vars(old)):
                 raise SettingError(
                     f"{flag(name)} is the new total, and the store already has {held:,}. "
                     f"To add {value:,}, give {flag(name)} {held + value}."

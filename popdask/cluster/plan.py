@@ -2,7 +2,7 @@
 
 import math
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +12,7 @@ import numpy as np
 from popdask.errors import RunError, SettingError
 from popdask.models import cost
 from popdask.models.problem import Problem
+from popdask.models.schedule import MOST_ROUNDS
 from popdask.store.arrays import Array
 from popdask.store.files import Writer
 from popdask.store.flags import PER_PACK
@@ -21,21 +22,36 @@ from popdask.store.problems import to_record
 from popdask.store.status import unfinished_packs
 
 MAX_PACKS = 100_000
+FIRST_KS = 4
+"""A search starts with K up to this."""
+_LONG_SEARCH = 10
 _LIBRARY_BYTES = 300 * 10**6
 """A worker before it holds any data."""
 _MEMBERSHIP_COMPRESSION = 10
 """Draws of q without admixture are zeros and ones."""
 
 
-def with_groups(manifest: Manifest, problems: Mapping[str, Problem]) -> Manifest:
-    """A group for each model and K of the settings. None becomes shorter than it is."""
+def with_groups(
+    manifest: Manifest, problems: Mapping[str, Problem], ks: Iterable[int] = ()
+) -> Manifest:
+    """A group for each model at these K, those of the settings, and those that it has.
+
+    A group that is there keeps its schedule. A new one of fixed length spaces its draws alike.
+    """
     settings, plans = manifest.run_settings, {}
+    first = next(iter(problems.values()))
+    searched = settings.possible_ks(first.genotypes.num_individuals)[:FIRST_KS]
+    ks = sorted({*ks, *(settings.k or searched), *(k for _, k in manifest.plans)})
+    earlier = next(iter(manifest.plans.values()), None)
     for name, problem in problems.items():
-        for k in settings.k:
-            planned = manifest.plans.get((name, k))
-            sweeps = max(settings.sweeps, planned.sweeps if planned else 0)
+        for k in ks:
+            schedule = problem.first_schedule(k)
+            if (name, k) in manifest.plans:
+                schedule = manifest.plans[name, k].schedule
+            elif earlier and settings.sweeps:
+                schedule = replace(earlier.schedule, sweeps=settings.sweeps)
             seconds = float(cost.sweep_seconds(problem, k))
-            plans[name, k] = GroupPlan(name, k, sweeps, tuple(problem.roles), seconds)
+            plans[name, k] = GroupPlan(name, k, schedule, tuple(problem.roles), seconds)
     if lost := {model for model, _ in manifest.plans.keys() - plans.keys()}:
         raise SettingError(f"That would change {', '.join(sorted(lost))}. Start a new run instead.")
     if (packs := sum(len(manifest.packs(plan)) for plan in plans.values())) > MAX_PACKS:
@@ -44,7 +60,8 @@ def with_groups(manifest: Manifest, problems: Mapping[str, Problem]) -> Manifest
             "Ask for fewer replicates, models or values of K."
         )
     records = {name: to_record(problem) for name, problem in problems.items()}
-    return replace(manifest, plans=plans, problems=records)
+    complete = bool(settings.k) and settings.fixed_length
+    return replace(manifest, plans=plans, problems=records, complete=complete)
 
 
 @dataclass(frozen=True)
@@ -82,7 +99,7 @@ class Plan:
                 left = dict.fromkeys(manifest.packs(group), 0)
             else:
                 left = unfinished_packs(self.store, manifest, group)
-            end = manifest.length(group)
+            end = group.schedule.length
             tasks += [Task(pack, start, end, group.sweep_seconds) for pack, start in left.items()]
         return sorted(tasks, key=lambda task: -task.seconds_left())
 
@@ -122,13 +139,15 @@ class Plan:
         total = 0.0
         for task in self.tasks:
             draws, rest = each[task.pack[:3]]
-            kept = task.end - self.manifest.run_settings.burnin
+            kept = self.manifest.plans[task.pack[:2]].schedule.sweeps
             total += draws * min(1, (task.end - task.start) / kept) + rest
         return int(total)
 
-    def lay_out(self, writer: Writer) -> None:
-        for layout in self.layouts.values():
-            layout.create(writer)
+    def lay_out(self, writer: Writer, before: Manifest | None = None) -> None:
+        """Every group, or those whose plan differs from that of a store which is laid out."""
+        for key, layout in self.layouts.items():
+            if before is None or before.plans.get(key) != layout.plan:
+                layout.create(writer)
 
     def require_disk(self) -> None:
         free = shutil.disk_usage(self.store if self.store.exists() else self.store.parent).free
@@ -157,12 +176,39 @@ class Plan:
             f"  {model:<{width}}  K = {k:<3} {len(tasks)} x {duration(tasks[0].seconds_left())}"
             for (model, k), tasks in groups.items()
         ]
+        least, most = self._costs(), self._later()._costs()
+        spans = [a if a == b else f"{a} to {b}" for a, b in zip(least, most, strict=True)]
+        report = size(_LIBRARY_BYTES + cost.report_bytes(next(iter(self.problems.values()))))
         lines += [
-            f"Estimated CPU time: {duration(sum(task.seconds_left() for task in self.tasks))}",
-            f"Estimated memory: {size(self.worker_bytes)} a worker",
-            f"Estimated disk: {size(self.disk_bytes)}",
+            f"Estimated CPU time: {spans[0]}",
+            f"Estimated memory: {spans[1]} a worker, and {report} for the report",
+            f"Estimated disk: {spans[2]}",
         ]
+        if not self.manifest.complete:
+            lines.append(
+                "The run decides for itself what follows these tasks. The higher figures are for "
+                f"K up to {max(k for _, k in self._later().layouts)}, with one K run to the limit."
+            )
         return "\n".join(lines)
+
+    def _costs(self) -> tuple[str, str, str]:
+        seconds = sum(task.seconds_left() for task in self.tasks)
+        return duration(seconds), size(self.worker_bytes), size(self.disk_bytes)
+
+    def _later(self) -> "Plan":
+        """The plan that a long search would end with."""
+        if self.manifest.complete:
+            return self
+        settings = self.manifest.run_settings
+        individuals = next(iter(self.problems.values())).genotypes.num_individuals
+        ks = settings.k or settings.possible_ks(individuals)[:_LONG_SEARCH]
+        manifest = with_groups(self.manifest, self.problems, ks)
+        plans, k = dict(manifest.plans), ks[len(ks) // 2]
+        for model in () if settings.fixed_length else self.problems:
+            while len((plan := plans[model, k]).schedule.earlier) + 1 < MOST_ROUNDS:
+                longer = plan.schedule.next_round(settings, individuals * k)
+                plans[model, k] = replace(plan, schedule=longer)
+        return replace(self, manifest=replace(manifest, plans=plans))
 
 
 def _bytes_of_pack(array: Array) -> int:

@@ -4,7 +4,8 @@ import sys
 import time
 from collections.abc import Callable
 
-from popdask.cluster.plan import duration
+from popdask.cluster.plan import Plan, duration
+from popdask.errors import span
 from popdask.store.status import percent
 
 _FIRST_LINE_SECONDS = 5
@@ -15,8 +16,8 @@ _SETTLING_SECONDS = 2
 class Progress:
     """Shows nothing when `say` is None."""
 
-    def __init__(self, packs: int, say: Callable[[str], None] | None) -> None:
-        self.packs, self.say = packs, say
+    def __init__(self, say: Callable[[str], None] | None) -> None:
+        self.say, self.what, self.open_ended = say, "", False
         self.started = time.monotonic()
         self.next_line: float = _FIRST_LINE_SECONDS
         self.first: tuple[float, float] | None = None
@@ -37,13 +38,24 @@ class Progress:
         if self.bar:
             self.bar.stop()
 
-    def show(self, fraction: float, packs_done: int, idle: bool) -> None:
+    def begin(self, plan: Plan) -> None:
+        """Start on a round of tasks."""
+        self.first, self.open_ended = None, not plan.manifest.complete
+        self.what = f"K = {span(task.pack.k for task in plan.tasks)}"
+        if self.open_ended and all(
+            plan.manifest.plans[task.pack[:2]].schedule.earlier for task in plan.tasks
+        ):
+            self.what = f"longer chains at {self.what}"
+
+    def show(self, fraction: float, running: list[int], idle: bool) -> None:
         elapsed = time.monotonic() - self.started
-        text = f"{percent(fraction)}, {packs_done} of {self.packs} packs finished"
+        text = f"Running {self.what}, {percent(fraction)} done"
+        if running and self.what.count(" ") > 2 and "longer" not in self.what:
+            text += f", now at K = {span(running)}"
         if idle:
             text += ", waiting for workers"
         elif (left := self._seconds_left(elapsed, fraction)) is not None:
-            text += f", about {duration(left)} left"
+            text += f", about {duration(left)} left" + " in this round" * self.open_ended
         if self.bar:
             self.bar.update(self.row, completed=fraction, description=text, refresh=True)
         elif self.say and elapsed >= self.next_line:

@@ -15,7 +15,7 @@ from popdask.models.cost import memory_bytes
 from popdask.store.files import Superseded
 from popdask.store.layout import GroupLayout
 from popdask.store.lease import Lease
-from popdask.store.manifest import Manifest, PackId
+from popdask.store.manifest import GroupPlan, Manifest, PackId
 from popdask.store.provenance import fingerprint, with_ending
 from popdask.store.reading import Store
 from popdask.store.recording import Recorder
@@ -60,13 +60,13 @@ def check_worker(order: Order) -> None:
     order.lease.leave_note("probe")
 
 
-def run_pack(order: Order, pack: PackId) -> None:
+def run_pack(order: Order, pack: PackId, plan: GroupPlan) -> None:
     """Returns only once the store marks the pack as done. Any number of copies may run."""
     try:
         check_worker(order)
         with _opening:
             store = _open_store(order.lease)
-        problem, plan = store.problems[pack.model], store.manifest.plans[pack.model, pack.k]
+        problem = store.problems[pack.model]
         layout = GroupLayout(store.path, store.manifest, plan, problem)
         recorder = Recorder(order.lease.writer, layout, pack)
         if not recorder.done:
@@ -74,7 +74,7 @@ def run_pack(order: Order, pack: PackId) -> None:
 
             if memory_bytes(problem, pack.k) > _LARGE_PACK_BYTES:
                 gc.collect()  # A pack's parts refer to each other, so the last one may linger.
-            _Runner(order, pack, make_pack(problem, pack.k, pack.role, pack.number), recorder).run()
+            _Runner(order, pack, make_pack(problem, *pack[1:], plan.schedule), recorder).run()
     except (Reschedule, Superseded):
         raise
     except Exception as error:
@@ -90,8 +90,8 @@ def describe_failure(pack: PackId, error: BaseException) -> str:
     return f"{pack}: {kind}{error}"
 
 
-def end_run(lease: Lease, *packs: None) -> None:
-    """Record that the command is complete. As a task, it runs after `packs`."""
+def end_run(lease: Lease) -> None:
+    """Record that the command is complete."""
     manifest = Manifest.read(lease.store)
     ended = replace(manifest, provenance=with_ending(manifest.provenance))
     ended.write(lease.writer, lease.store)

@@ -106,6 +106,7 @@ def _traits(run: OldRun) -> tuple[str, Traits]:
         # popdask would not run these settings, so each is taken to matter.
         settings = {"model": ("imported",)} | {n.lower(): number(values[n]) for n in known}
     (model,) = settings.pop("model")
+    settings.pop("priors", None)
     traits = dict(settings)
     traits["recessive"] = values["RECESSIVEALLELES"] == "1"
     if values.get("LINKAGE") == "1":

@@ -50,6 +50,8 @@ class Project:
         self._remarks: list[str] = []
         for definition in definitions:
             self._define(definition)
+        if "priors" not in self._given:
+            self.settings["priors"] = "structure"
         self._choose_model()
         if with_layout and "format" not in self._given:
             self.reading["format"] = "structure"

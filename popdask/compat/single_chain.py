@@ -19,7 +19,7 @@ from popdask.data.reading import read
 from popdask.errors import PopdaskError, SettingError
 from popdask.models.problem import Problem, build_problems
 from popdask.settings.compat import ProjectOptions
-from popdask.settings.run import RunSettings, sweep_of_draw
+from popdask.settings.run import RunSettings
 
 _DRAWS = 1000
 """Behind the intervals and the means of hyperparameters. Other means use every kept sweep."""
@@ -69,7 +69,8 @@ def run_chain(
         # would have as many columns and another meaning, so they must not pass for those.
         texts["_ss" if genotypes.phased or genotypes.ploidy == 1 else "_copies"] = writer.ss(chain)
     # Wrappers take an _f file as the sign of a finished run, so it comes last.
-    texts["_f"] = writer.f(chain, 0, settings.burnin, settings.sweeps, interval)
+    lengths = problem.first_schedule(settings.k[0])
+    texts["_f"] = writer.f(chain, 0, lengths.burnin, lengths.sweeps, interval)
     say("\n".join(writer.estimates(chain)).strip())
     for suffix, text in texts.items():
         with new_file(prefix + suffix, overwrite=True) as draft:
@@ -103,13 +104,12 @@ def _populations(problem: Problem) -> np.ndarray | None:
 
 def _sample(problem: Problem, interval: float | None) -> Chain:
     """Run a pack and keep its first lane, which is chain 0 of `popdask run` with the same seed."""
-    from popdask.models.runtime.pack import Pack
+    from popdask.models.runtime.pack import make_pack
 
-    settings = problem.settings
-    pack, draws = Pack(problem, settings.k[0]), defaultdict(list)
-    for draw in range(1, settings.draws + 1):
-        kept = sweep_of_draw(draw, settings.draws, settings.sweeps)
-        pack.advance(settings.burnin + kept - pack.sweep)
+    pack, draws = make_pack(problem, problem.settings.k[0]), defaultdict(list)
+    schedule = pack.chains.schedule
+    for draw in range(1, schedule.first_draws + 1):
+        pack.advance(schedule.burnin + schedule.sweeps_for(draw) - pack.sweep)
         for name, values in pack.draw().items():
             if name != "q" or interval:
                 draws[name].append(values[0].copy())

@@ -120,7 +120,7 @@ class ResultFiles:
         problem, settings = self.problem, self.problem.settings
         chosen = settings.as_dict() | {
             "model": [problem.model.name],
-            "frequencies": problem.frequencies,
+            "frequencies": problem.frequencies.replace("nested", "correlated"),
         }
         values: dict[str, Any] = {
             "DATAFILE": word(PurePath(self.genotypes.source.get("file", "none")).name),

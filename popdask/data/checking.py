@@ -201,5 +201,5 @@ def _odd_sites(sites: list[dict[str, Any]], column: str | None) -> Iterator[str]
         )
         yield (
             f"Sampling is very uneven, from {least} to {most}, which can merge small groups and "
-            "split large ones. Compare a run with --alpha-per-cluster or --balanced."
+            "split large ones. Compare a run with --balanced."
         )

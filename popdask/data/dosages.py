@@ -13,7 +13,6 @@ from popdask.errors import SettingError
 MAX_SIDE = 10_000
 """The most rows of a square matrix that PCA, F_ST and the check of fit will hold."""
 _BLAS_DEPTH = 256
-_K_MEANS_STEPS = 12
 
 
 @dataclass(frozen=True, eq=False)
@@ -119,20 +118,6 @@ class Gram:
             matrix[rows, rows] += np.tril(matrix[rows, rows], -1).T
             matrix[rows, rows.stop :] = matrix[rows.stop :, rows].T
         return matrix
-
-
-def k_means(points: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
-    """Each point's group. Seeds are drawn in proportion to squared distance from those so far."""
-    seeds, distances = [], np.full(len(points), 1e30)
-    for _ in range(count):
-        seeds.append(np.argmax((distances + 1e-9) / rng.exponential(size=len(points))))
-        distances = np.minimum(distances, ((points - points[seeds[-1]]) ** 2).sum(axis=1))
-    centres = points[seeds]
-    for _ in range(_K_MEANS_STEPS):
-        group = np.round(points @ centres.T - (centres**2).sum(axis=1) / 2, 6).argmax(axis=1)
-        members = np.eye(count)[group]
-        centres = members.T @ points / np.maximum(members.sum(axis=0), 1)[:, None]
-    return group
 
 
 def site_codes(sites: ArrayLike, individuals: int) -> tuple[np.ndarray, pd.Index]:

@@ -1,4 +1,4 @@
-"""Leaving out individuals and loci. Every filter is off by default, and each is recorded."""
+"""Leaving out individuals and loci. Each filter is recorded, with its reason in words."""
 
 import os
 import re
@@ -9,17 +9,20 @@ import pandas as pd
 
 from popdask.data.encoding import without_unseen_alleles
 from popdask.data.genotypes import Genotypes
+from popdask.data.linkage import independent_loci
 from popdask.data.samples import find_column
 from popdask.data.samples.tables import as_written
 from popdask.data.text.decoding import TextFile
 from popdask.data.text.grid import read_grids
 from popdask.errors import SettingError, some, suggest
 from popdask.settings.reading import ReadOptions
+from popdask.settings.run import MOST_LOCI
 
 # 12_34 and 12:34:+ (Stacks), loc12_pos34 (ipyrad), 12-34-A/G and 12|F|0-34:A>G-34:A>G (DArT)
 _RAD_NAME = re.compile(
     r"(?P<locus>.+?)(?:\|F\|\d+)?[:_.-](?:pos)?(?P<place>\d+)(?::[+-]|[-_:.][ACGT]\b.*)?"
 )
+_BY_CHOICE = "by choice"
 _LONGEST_RAD_LOCUS = 2000
 _MOST_SNPS_IN_A_RAD_LOCUS = 200
 
@@ -39,32 +42,75 @@ def apply_filters(genotypes: Genotypes, options: ReadOptions) -> Genotypes:
     if options.keep:
         kept = _chosen(genotypes, options.keep, "--keep")
         dropped = _chosen(genotypes, options.drop, "--drop")
-        genotypes = _keep(genotypes, "individuals", kept, f"--keep {' '.join(options.keep)}")
+        genotypes = _keep(
+            genotypes, "individuals", kept, f"--keep {' '.join(options.keep)}", _BY_CHOICE
+        )
         dropped = dropped[kept]
     else:
         dropped = _chosen(genotypes, options.drop, "--drop")
     if options.drop:
-        genotypes = _keep(genotypes, "individuals", ~dropped, f"--drop {' '.join(options.drop)}")
+        genotypes = _keep(
+            genotypes, "individuals", ~dropped, f"--drop {' '.join(options.drop)}", _BY_CHOICE
+        )
     if (limit := options.max_locus_missing) is not None:
         share = genotypes.untyped().mean(axis=0)
-        genotypes = _keep(genotypes, "loci", share <= limit, f"--max-locus-missing {limit:g}")
+        genotypes = _keep(
+            genotypes, "loci", share <= limit, f"--max-locus-missing {limit:g}", _missing(limit)
+        )
     if (limit := options.max_individual_missing) is not None:
         kept = genotypes.untyped().mean(axis=1) <= limit
-        genotypes = _keep(genotypes, "individuals", kept, f"--max-individual-missing {limit:g}")
+        genotypes = _keep(
+            genotypes, "individuals", kept, f"--max-individual-missing {limit:g}", _missing(limit)
+        )
     if genotypes.num_individuals < before:
         genotypes = without_unseen_alleles(genotypes)
     if least := options.min_allele_count:
         kept = _minor_counts(genotypes) >= least
-        genotypes = _keep(genotypes, "loci", kept, f"--min-allele-count {least}")
+        genotypes = _keep(
+            genotypes,
+            "loci",
+            kept,
+            f"--min-allele-count {least}",
+            f"with fewer than {least} copies outside the commonest allele",
+        )
     if options.one_snp_per_locus:
-        genotypes = _keep(genotypes, "loci", _one_snp_each(genotypes), "--one-snp-per-locus")
+        genotypes = _keep(
+            genotypes,
+            "loci",
+            _one_snp_each(genotypes),
+            "--one-snp-per-locus",
+            "to leave one SNP on each RAD locus",
+        )
     return genotypes
 
 
-def _keep(genotypes: Genotypes, what: str, kept: np.ndarray, option: str) -> Genotypes:
+def thinned(genotypes: Genotypes) -> Genotypes:
+    """Without the loci that would mislead a run, or slow it and tell it nothing new."""
+    if not (kept := independent_loci(genotypes)).all():
+        why = "whose genotypes were correlated with those of a locus that was kept"
+        genotypes = _keep(genotypes, "loci", kept, "Thinning linked loci", why)
+    if genotypes.num_loci > MOST_LOCI:
+        why = f"to leave at most {MOST_LOCI:,}, evenly spaced"
+        genotypes = _keep(
+            genotypes, "loci", spread_loci(genotypes, MOST_LOCI), "Even thinning", why
+        )
+    return genotypes
+
+
+def _missing(limit: float) -> str:
+    return f"with more than {100 * limit:g}% of their genotypes missing"
+
+
+def _keep(genotypes: Genotypes, what: str, kept: np.ndarray, option: str, why: str) -> Genotypes:
     if not kept.any():
         raise SettingError(f"{option} leaves no {what}. Loosen it, or leave it out.")
-    record = {"option": option, "of": what, "before": len(kept), "after": int(kept.sum())}
+    record = {
+        "option": option,
+        "why": why,
+        "of": what,
+        "before": len(kept),
+        "after": int(kept.sum()),
+    }
     if what == "loci":
         return genotypes.take_loci(kept).noting(filters=[record])
     record["removed"] = genotypes.ids[~kept].tolist()
@@ -137,3 +183,13 @@ def _no_rad_loci(name: str) -> SettingError:
         f"such as 12_34, 12:34:+ or loc12_pos34, but one SNP is called {name}. Use the VCF that "
         "Stacks or ipyrad wrote, or leave the option out."
     )
+
+
+def spread_loci(genotypes: Genotypes, most: int) -> np.ndarray:
+    """(locus,) bool: up to `most` of the variable loci, evenly spaced."""
+    variable, kept = (
+        np.flatnonzero(np.diff(genotypes.allele_offsets) > 1),
+        np.zeros(genotypes.num_loci, bool),
+    )
+    kept[variable[np.linspace(0, len(variable) - 1, min(most, len(variable))).astype(int)]] = True
+    return kept

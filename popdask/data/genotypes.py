@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -115,12 +116,17 @@ class Genotypes:
 
     def allele_counts(self) -> np.ndarray:
         """(allele,): the copies of each allele, over all individuals."""
+        return self._allele_counts.copy()
+
+    @cached_property
+    def _allele_counts(self) -> np.ndarray:
         counts = np.zeros(self.num_alleles, np.int64)
         for part in blocks(self.num_loci, self.num_individuals * self.ploidy):
-            calls = self.calls[:, part].reshape(self.num_individuals, -1)
-            first, last = self.allele_offsets[[part.start, part.stop]]
-            alleles = calls + np.repeat(self.allele_offsets[part] - first, self.ploidy)
-            counts[first:last] = np.bincount(alleles[calls != MISSING], minlength=last - first)
+            calls, first = self.calls[:, part], self.allele_offsets[part]
+            sizes = self.allele_offsets[part.start + 1 : part.stop + 1] - first
+            for allele in range(sizes.max()):
+                copies = (calls == allele).sum(0, dtype=np.int32).sum(1)
+                counts[first[sizes > allele] + allele] = copies[sizes > allele]
         return counts
 
     def untyped(self) -> np.ndarray:

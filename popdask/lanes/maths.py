@@ -2,7 +2,7 @@
 
 import math
 
-from popdask.lanes.arrays import Vector
+from popdask.lanes.arrays import Table, Vector
 from popdask.lanes.kernel import inline
 from popdask.lanes.vector import (
     absolute,
@@ -187,3 +187,12 @@ def times(product: tuple[Vector, Vector], x: Vector) -> tuple[Vector, Vector]:
 def log_product(product: tuple[Vector, Vector]) -> Vector:
     """The product's logarithm, in float64."""
     return doubles(product[1]) * LOG_2 + log(product[0])
+
+
+@inline
+def pick(values: Table, index: Vector) -> Vector:
+    """In each lane, the element that `index`, a whole number held as a float, points to."""
+    picked = values[0]
+    for c in range(1, len(values)):
+        picked = where(index == c, values[c], picked)
+    return picked

@@ -26,14 +26,15 @@ def refuse_conflicts(genotypes: Genotypes, settings: RunSettings) -> None:
     chosen, ploidy = vars(settings), genotypes.ploidy
     models, linkage = [MODELS[name] for name in settings.model], any_needs("map", chosen)
     ambiguous = genotypes.ambiguous_loci().any()
-    correlated = any(model.frequencies_under(chosen) == "correlated" for model in models)
+    correlated = any(model.frequencies_under(chosen) != "independent" for model in models)
     no_origins = some(model.name for model in models if "use_pop_info" not in model.settings)
     no_evidence = some(model.name for model in models if not model.evidence)
     known_origins = settings.use_pop_info or settings.reference_panel
     knows_phase = genotypes.phased or genotypes.phase is not None
+    largest = max(settings.k, default=1)
     conflicts = {
-        f"K = {max(settings.k)} is more clusters than the {genotypes.num_individuals} individuals "
-        "can fill. Use a smaller -k.": max(settings.k) > genotypes.num_individuals,
+        f"K = {largest} is more clusters than the {genotypes.num_individuals} individuals can "
+        "fill. Use a smaller -k.": largest > genotypes.num_individuals,
         "The pops models need --covariates, such as 'geo=trend(longitude, latitude, 1)'; "
         "'none=1' gives a model without any.": (
             any_needs("covariates", chosen) and not settings.covariates
@@ -57,7 +58,7 @@ def refuse_conflicts(genotypes: Genotypes, settings: RunSettings) -> None:
             ambiguous and ploidy > MAX_AMBIGUOUS_PLOIDY
         ),
         "The evidence needs a --burnin of at least 200, to space its ladders.": (
-            settings.evidence and settings.burnin < 200
+            settings.evidence and settings.burnin is not None and settings.burnin < 200
         ),
         "Cross-validation needs at least two loci.": settings.crossval and genotypes.num_loci < 2,
         "Cross-validation and the evidence need whole genotypes. Read dominant markers with "

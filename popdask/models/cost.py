@@ -4,6 +4,7 @@ The figures order tasks, size blocks, and decide how often hyperparameters are u
 constants, not measurements made at run time, so a seed gives the same draws on every machine.
 """
 
+from popdask.data.dosages import MAX_SIDE
 from popdask.models.problem import Problem
 
 DRAW_CYCLES = 120
@@ -49,3 +50,11 @@ def memory_bytes(problem: Problem, k: int) -> int:
         vectors += genotypes.num_loci * k * k
         vectors += 2 * genotypes.calls.size * k * problem.settings.local_ancestry
     return int(2.2 * genotypes.calls.nbytes + vectors * _VECTOR_BYTES)
+
+
+def report_bytes(problem: Problem) -> int:
+    """Roughly the memory of a report: the genotypes, the frequencies and the pairs of
+    individuals."""
+    genotypes = problem.genotypes
+    pairs = min(genotypes.num_individuals, MAX_SIDE) ** 2
+    return 2 * genotypes.calls.nbytes + 500 * genotypes.num_alleles + 24 * pairs

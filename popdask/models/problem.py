@@ -13,6 +13,7 @@ from popdask.errors import SettingError, suggest
 from popdask.lanes.arrays import WIDTH
 from popdask.models.conflicts import refuse_conflicts
 from popdask.models.origins import Origins, find_origins
+from popdask.models.schedule import Schedule
 from popdask.models.table import MODELS, Model
 from popdask.models.variables import CORRELATED, FOLDS, KNOWN_ORIGINS, ROLES, Variable
 from popdask.settings.run import RunSettings
@@ -75,6 +76,11 @@ class Problem:
         assert distances is not None
         return float(np.median(distances[1:][distances[1:] > 0]))
 
+    def first_schedule(self, k: int) -> Schedule:
+        return Schedule.first(
+            self.settings, self.genotypes.calls[0].size, self.genotypes.num_individuals * k
+        )
+
     def generator(self, purpose: str) -> np.random.Generator:
         """Random numbers that depend on the seed and `purpose` alone, so all models share them."""
         return np.random.default_rng([self.seed, *purpose.encode()])
@@ -111,7 +117,7 @@ class Problem:
         """What a pack in this role gives."""
         found, governed = dict(ROLES[role].variables), self.origins.governed(k)
         if role == "fit":
-            found |= CORRELATED if self.frequencies == "correlated" else {}
+            found |= CORRELATED if self.frequencies != "independent" else {}
             found |= KNOWN_ORIGINS if governed.any() else {}
             found |= self.model.variables if k > 1 and not governed.all() else {}
         return {
@@ -119,6 +125,13 @@ class Problem:
             for name, one in found.items()
             if one.stored(self.settings)
         }
+
+
+def with_known_k(genotypes: Genotypes, settings: RunSettings) -> RunSettings:
+    """Known origins leave no K to search for: there is a cluster for each population."""
+    if settings.k or not settings.use_pop_info:
+        return settings
+    return replace(settings, k=(len(find_origins(genotypes.samples, settings).names),))
 
 
 def build_problems(
@@ -129,7 +142,8 @@ def build_problems(
 ) -> dict[str, Problem]:
     """Every model that the settings ask for, by name. Those `stored` stay as they were resolved."""
     refuse_conflicts(genotypes, settings)
-    origins = (origins or find_origins(genotypes.samples, settings)).at(settings.k)
+    ks = settings.possible_ks(genotypes.num_individuals)
+    origins = (origins or find_origins(genotypes.samples, settings)).at(ks)
     problems = []
     for name in settings.model:
         plain = Problem(
@@ -145,7 +159,7 @@ def build_problems(
     if clash := next((name for name in names if names.count(name) > 1), None):
         raise SettingError(f"Two models would be stored as {clash}. Rename the --covariates.")
     kept = {
-        name: replace(problem, settings=settings, origins=problem.origins.at(settings.k))
+        name: replace(problem, settings=settings, origins=problem.origins.at(ks))
         for name, problem in (stored or {}).items()
     }
     return {problem.name: kept.get(problem.name, problem) for problem in problems + checks}

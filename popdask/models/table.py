@@ -37,7 +37,7 @@ class Model:
     variables: Mapping[str, Variable] = field(default_factory=dict)
     """What its ancestry and prior store, at K above 1."""
     frequencies: str = "correlated"
-    """The default."""
+    """The default under `--priors structure`."""
     plain: str | None = None
     """The same model without what it `needs`."""
     evidence: bool = True
@@ -49,7 +49,9 @@ class Model:
         return self.ancestry.admixed
 
     def frequencies_under(self, chosen: Chosen) -> str:
-        return chosen["frequencies"] or self.frequencies
+        return chosen["frequencies"] or (
+            "nested" if chosen["priors"] == "popdask" else self.frequencies
+        )
 
     def uses(self, setting: str, chosen: Chosen) -> bool:
         """Whether a setting can change this model's results, given the other settings."""
@@ -71,7 +73,7 @@ _BETA = {
 }
 _ALPHAS = (
     "alpha", "infer_alpha", "alpha_per_cluster", "alpha_prior", "alpha_max", "alpha_prior_shape",
-    "alpha_prior_scale",
+    "alpha_prior_scale", "share_prior",
 )  # fmt: skip
 _MIGRANTS = ("use_pop_info", "migration_prior", "generations_back")
 _LOCATIONS = ("r", "r_max", "shuffle_locations")
@@ -87,7 +89,8 @@ _ROWS = [
     ),
     Model(
         name="no-admixture", description="the model without admixture (Pritchard et al. 2000)",
-        ancestry=_WITHOUT, prior="priors.labels.Labels", settings=_MIGRANTS, structure=("NOADMIX",),
+        ancestry=_WITHOUT, prior="priors.labels.plain_labels", settings=(*_MIGRANTS, "share_prior"),
+        structure=("NOADMIX",),
     ),
     Model(
         name="admixture-locprior", ancestry=_WITH, prior="priors.alpha.LocationAlpha",
@@ -146,8 +149,8 @@ SINGLE_CLUSTER = MODELS["no-admixture"]
 
 _Condition = tuple[str, Callable[[Model, Chosen], object]]
 _CORRELATED: _Condition = (
-    "--frequencies correlated",
-    lambda model, s: model.frequencies_under(s) == "correlated",
+    "--frequencies correlated or nested",
+    lambda model, s: model.frequencies_under(s) != "independent",
 )
 _INFERRED: _Condition = "--infer-alpha", lambda _, s: s["infer_alpha"]
 _GAMMA: _Condition = (
@@ -156,7 +159,7 @@ _GAMMA: _Condition = (
 )
 _ORIGINS: _Condition = "--use-pop-info", lambda _, s: s["use_pop_info"]
 CONDITIONS: dict[str, _Condition] = {
-    **dict.fromkeys(("one_fst", "fst_prior_mean", "fst_prior_sd"), _CORRELATED),
+    **dict.fromkeys(("one_fst", "fst_prior_mean", "fst_prior_sd", "fst_min"), _CORRELATED),
     **dict.fromkeys(("alpha_per_cluster", "alpha_prior"), _INFERRED),
     **dict.fromkeys(("alpha_prior_shape", "alpha_prior_scale"), _GAMMA),
     **dict.fromkeys(("migration_prior", "generations_back"), _ORIGINS),
@@ -165,6 +168,10 @@ CONDITIONS: dict[str, _Condition] = {
         "--infer-alpha and --alpha-prior uniform",
         lambda model, s: "alpha_prior" not in model.settings
         or (s["infer_alpha"] and s["alpha_prior"] == "uniform"),
+    ),
+    "share_prior": (
+        "--infer-alpha, --alpha-per-cluster and --alpha-prior gamma",
+        lambda model, s: not model.admixed or (_GAMMA[1](model, s) and s["alpha_per_cluster"]),
     ),
     "r_max": ("r to be inferred, and --r holds it", lambda _, s: s.get("r") is None),
     "lambda_per_cluster": ("--infer-lambda", lambda _, s: s["infer_lambda"]),
@@ -176,6 +183,7 @@ CONDITIONS: dict[str, _Condition] = {
         "--use-pop-info or --reference-panel",
         lambda _, s: s["use_pop_info"] or s["reference_panel"],
     ),
+    "precision": ("a run with no --burnin or --sweeps", lambda _, s: s["sweeps"] is None),
     "ladders": ("the evidence command", lambda _, s: s["evidence"]),
 }  # fmt: skip
 """What a setting needs of the others before it can act: in words, and as a test."""

@@ -10,6 +10,7 @@ import xarray as xr
 
 from popdask.data.samples import find_column, location_column
 from popdask.errors import SettingError, StoreError, some, suggest
+from popdask.reducers.alignment.switching import read_chains
 from popdask.reducers.fit import Fit, finished_chains
 from popdask.reducers.frequencies import one_population_likelihood
 from popdask.store.files import command
@@ -26,16 +27,28 @@ Reduced = TypeVar("Reduced")
 class Analysis:
     """The finished chains of a store, as they stood when it was opened."""
 
-    def __init__(self, store: Store) -> None:
-        self.store = store
-        self.stored = {key: store.group(*key) for key in store.groups}
+    def __init__(self, store: Store, earlier: "Analysis | None" = None) -> None:
+        """`earlier` is of the same run when it was shorter. What still holds of it is reused."""
+        self.store, plans = store, store.manifest.plans
+        same = [
+            key for key in plans if earlier and earlier.store.manifest.plans.get(key) == plans[key]
+        ]
+        self.stored: dict[tuple[str, int], xr.Dataset] = {
+            key: earlier.stored[key] if earlier and key in same else store.group(*key)
+            for key in plans
+        }
         """Every group by (model, K), unfinished chains included."""
-        self.finished = {
-            key: finished_chains(group)
+        self.finished: dict[tuple[str, int], xr.Dataset] = {
+            key: earlier.finished[key] if earlier and key in same else finished_chains(group)
             for key, group in self.stored.items()
             if "q_mean" in group and group["done"].any()
         }
         self.memo: dict[Any, Any] = {}
+        self._chains: dict[tuple[str, int], xr.Dataset] = {
+            key: one
+            for key, one in (earlier._chains if earlier else {}).items()
+            if key in same and ((key[0], 1) in same or (key[0], 1) not in plans)
+        }
         self._fits: dict[tuple[str, int], Fit] = {}
 
     @property
@@ -100,14 +113,24 @@ class Analysis:
             raise StoreError(
                 f"No chain of {model} at K = {k} has finished. Run: {self.command('resume')}"
             )
+        settings = self.store.settings
         self._fits[model, k] = Fit(
             model,
             self.finished[model, k],
+            self.chains(model, k),
             guides=self._guides(model, k),
-            one_population=self._one_population(model),
+            precision=settings.precision if settings and not settings.fixed_length else None,
             anchored=self._anchored,
         )
         return self._fits[model, k]
+
+    def chains(self, model: str, k: int) -> xr.Dataset:
+        """The one pass over a group's draws; see `read_chains`."""
+        if (model, k) not in self._chains:
+            self._chains[model, k] = read_chains(
+                self.finished[model, k], self._one_population(model)
+            )
+        return self._chains[model, k]
 
     def fits(self, model: str | None = None) -> list[Fit]:
         """Every fit of one model, or of all."""

@@ -10,6 +10,7 @@ import numpy as np
 import xarray as xr
 
 from popdask.reducers.alignment.switching import MIN_DRAWS
+from popdask.settings.run import PRECISION
 
 MAX_RHAT = 1.1
 MIN_ESS = 100
@@ -27,17 +28,24 @@ TARGETS = (
 )
 
 
-def assess(series: Mapping[str, xr.DataArray]) -> xr.Dataset:
+def assess(
+    series: Mapping[str, xr.DataArray], precision: float | None = None, q_error: float = 0
+) -> xr.Dataset:
     """`rhat`, `ess` and `settled` for each quantity, given as (chain, draw, ...).
 
     R-hat is the split R-hat, so it also finds drift in a single chain. Of a quantity with many
     series, the least settled are judged. A quantity with too few draws is left out.
+
+    With a `precision`, Q's error must be within it, and the effective sizes grow to match.
     """
+    scale = (PRECISION / precision) ** 2 if precision else 1
     rows = {
-        name: _judge(values.to_numpy().astype(float))
+        name: _judge(values.to_numpy().astype(float), scale)
         for name, values in series.items()
         if values.sizes["draw"] >= MIN_DRAWS
     }
+    if precision and "Q" in rows:
+        rows["Q"] = (*rows["Q"][:2], rows["Q"][2] and q_error <= precision)
     columns = {"rhat": float, "ess": float, "settled": bool}
     return xr.Dataset(
         {
@@ -55,7 +63,7 @@ def effective_size(draws: np.ndarray) -> float:
     return float(array_stats.ess(draws, method="mean"))
 
 
-def _judge(values: np.ndarray) -> tuple[float, float, bool]:
+def _judge(values: np.ndarray, scale: float) -> tuple[float, float, bool]:
     from arviz_stats.base import array_stats
 
     chains, draws = values.shape[:2]
@@ -72,7 +80,7 @@ def _judge(values: np.ndarray) -> tuple[float, float, bool]:
         rhat = np.median(array_stats.rhat(halves[..., worst], 0, 1, method="identity"))
     ess = np.median([effective_size(values[..., i]) for i in worst])
     # Few stored draws cap the effective size, however long the chains were.
-    needed = min(MIN_ESS, MIN_ESS_PER_CHAIN * chains, chains * draws / 3)
+    needed = min(scale * min(MIN_ESS, MIN_ESS_PER_CHAIN * chains), chains * draws / 3)
     allowed = max(MAX_RHAT, np.sqrt(1 + 8 / draws))
     if many:
         needed, allowed = needed / _WORST_OF_MANY, 1 + (allowed - 1) * _WORST_OF_MANY

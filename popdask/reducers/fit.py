@@ -12,6 +12,8 @@ from popdask.reducers.alignment.modes import find_modes
 from popdask.reducers.alignment.switching import read_chains
 from popdask.reducers.solution import Solution
 
+_SEVERAL = 3
+
 
 def finished_chains(group: xr.Dataset) -> xr.Dataset:
     """A group's finished chains, still unread, with `penalised_likelihood` added."""
@@ -32,7 +34,7 @@ def finished_chains(group: xr.Dataset) -> xr.Dataset:
 
 
 class Fit:
-    """The modes of one group of the store, the one with most chains first.
+    """The modes of one group of the store, the major one first.
 
     `guides` are weighted estimates of Q whose numbering of clusters this fit continues. With
     `anchored`, the stored numbers have a meaning (a known population, say) and are kept.
@@ -42,14 +44,16 @@ class Fit:
         self,
         model: str,
         group: xr.Dataset,
+        chains: xr.Dataset | None = None,
         *,
         guides: Sequence[tuple[float, xr.DataArray]] = (),
-        one_population: float = -np.inf,
+        precision: float | None = None,
         anchored: bool = False,
     ) -> None:
         self.model, self.k = model, group.sizes["cluster"]
         self.group = group
-        self.chains = read_chains(group, one_population)
+        self.chains = read_chains(group) if chains is None else chains
+        self._precision = precision
         if not np.isfinite(self.chains["q"]).all():
             raise StoreError(
                 f"{model} at K = {self.k} has finished chains with no ancestry. The store is "
@@ -60,6 +64,8 @@ class Fit:
         """Chains whose G' is above this are in one mode."""
         members = [np.flatnonzero(labels == n) for n in range(1, int(labels.max()) + 1)]
         members.sort(key=lambda rows: (-len(rows), -np.nan_to_num(self._likelihood[rows].mean())))
+        if precision and (better := self._outdoing(members)):
+            members.insert(0, members.pop(better))
         if anchored:
             guides = [(1.0, self.chains["q"][members[0]].mean("chain"))]
         self.modes: list[Solution] = []
@@ -69,7 +75,7 @@ class Fit:
 
     @property
     def major(self) -> Solution:
-        """The mode that most chains found; of two as common, the one of higher likelihood."""
+        """The mode that most chains found, unless in an automatic run another fits far better."""
         return self.modes[0]
 
     @property
@@ -105,6 +111,13 @@ class Fit:
         rows = np.sort(np.argsort(-self._likelihood, kind="stable")[:count])
         return self._solution(rows, [(1.0, self.major.q)], f"best {count}")
 
+    def _outdoing(self, members: list[np.ndarray]) -> int:
+        """The likeliest mode that several chains found, if it is clearly likelier than the
+        first."""
+        means = [self._likelihood[rows].mean() for rows in members if len(rows) >= _SEVERAL]
+        spread = np.sqrt(self.group["log_likelihood_variance"].to_numpy()[members[0]].mean())
+        return int(np.argmax(means)) if means and max(means) - means[0] > spread else 0
+
     @cached_property
     def _likelihood(self) -> np.ndarray:
         if "log_likelihood_mean" not in self.group:
@@ -118,4 +131,6 @@ class Fit:
         order = align_chains(chains["q"])
         numbering = follow(permute(chains["q"], order).mean("chain"), guides)
         group = self.group if len(rows) == self.size else self.group.isel(chain=rows)
-        return Solution(group, chains, order[:, numbering], len(rows) / self.size, name)
+        return Solution(
+            group, chains, order[:, numbering], len(rows) / self.size, name, self._precision
+        )

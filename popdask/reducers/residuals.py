@@ -21,6 +21,7 @@ SMALLEST_CORRELATION = 0.005
 """With enough loci any departure is significant; one below this is not worth a mention."""
 _MIN_INDIVIDUALS = 8
 _PATTERNS = 3
+_MOST_SITES = 500
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,8 +80,8 @@ def check_fit(
     whole = parts[0].absorb(parts.pop())
     codes, names = site_codes([""] * len(q) if sites is None else sites, len(q))
     table = by_site = None
-    # Where most individuals have a site of their own there is nothing to summarise.
-    if 0 < len(names) <= len(q) // 2:
+    # Very many sites, or one for most individuals, would summarise nothing.
+    if 0 < len(names) <= min(len(q) // 2, _MOST_SITES):
         members = (codes[:, None] == np.arange(len(names))).astype(np.float32)
         p_values = _test_sites(whole, members, q)
         correlation = whole.into_correlation(genotypes)

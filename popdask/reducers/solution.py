@@ -30,6 +30,8 @@ class Solution:
     share: float
     """Of the finished chains."""
     name: str
+    precision: float | None = None
+    """The Monte Carlo error of Q that the run aimed at, if it chose its own length."""
 
     @property
     def k(self) -> int:
@@ -49,6 +51,22 @@ class Solution:
         """The mean ancestry, (sample, cluster)."""
         q = self.chain_q.astype(float).mean("chain")
         return (q / q.sum("cluster")).rename("q")
+
+    @cached_property
+    def q_error(self) -> float:
+        """The Monte Carlo standard error of `q`; NaN without draws.
+
+        It is the root mean square, over individuals, of the error of the least certain share. The
+        chains' halves are taken as independent estimates.
+        """
+        if "change" not in self.chains:
+            return np.nan
+        means, change = (
+            self.chain_q.to_numpy(),
+            permute(self.chains["change"], self.order).to_numpy(),
+        )
+        halves = np.concatenate([means - change / 2, means + change / 2])
+        return float(np.sqrt(halves.var(0, ddof=1).max(1).mean() / len(halves)))
 
     @cached_property
     def similarity(self) -> float:
@@ -72,7 +90,7 @@ class Solution:
             series["r"] = self.group["r"]
         if "watched" in self.chains:
             series["Q"] = permute(self.chains["watched"], self.order)
-        return assess(series)
+        return assess(series, self.precision, self.q_error)
 
     def likelihood(self, name: str = "log_likelihood_mean") -> float:
         """The mean over chains of a stored likelihood, or NaN if the store has none."""

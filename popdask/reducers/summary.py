@@ -68,6 +68,7 @@ def _agreement(fit: Fit) -> dict[str, Any]:
         "relabelled_chains": fit.switched,
         "rhat": checks["rhat"].values.max() if judged else np.nan,
         "ess": checks["ess"].values.min() if judged else np.nan,
+        "q_error": fit.major.q_error,
         "converged": converged(fit),
     }
 
@@ -112,6 +113,8 @@ def criteria_table(analysis: Analysis, model: str) -> pd.DataFrame:
         table[choice.name] = choice.values.to_series()
         if choice.error is not None:
             table[f"{choice.name}_error"] = choice.error.to_series()
+        for name, values in choice.others.items():
+            table[name] = values.to_series()
     return table
 
 

@@ -10,7 +10,7 @@ from popdask.settings.fields import About, Options, flag
 PLACES = ("workers", "scheduler", "cluster")
 EXTENDABLE = (
     "k", "model", "covariates", "location", "replicates", "sweeps", "ladders", "crossval",
-    "evidence", "balanced", "shuffle_locations",
+    "evidence", "precision", "balanced", "shuffle_locations",
 )  # fmt: skip
 """The settings of a run that `extend` can add to."""
 

@@ -72,6 +72,7 @@ class ChainKeywords(TypedDict, total=False):
     replicates: int | None
     burnin: int | None
     sweeps: int | None
+    precision: float | None
     draws: int | None
     ladders: int | None
     seed: int | None
@@ -82,11 +83,14 @@ class ExtendKeywords(ChainKeywords, ResumeKeywords, total=False):
     model: str | Iterable[str] | None
     location: str | None
     covariates: str | Iterable[str] | Mapping[str, str] | None
+    all_loci: bool | None
     crossval: bool | None
     evidence: bool | None
+    priors: str | None
     alpha: float | None
     infer_alpha: bool | None
     alpha_per_cluster: bool | None
+    share_prior: float | None
     alpha_prior: str | None
     alpha_max: float | None
     alpha_prior_shape: float | None
@@ -99,6 +103,7 @@ class ExtendKeywords(ChainKeywords, ResumeKeywords, total=False):
     one_fst: bool | None
     fst_prior_mean: float | None
     fst_prior_sd: float | None
+    fst_min: float | None
     lambda_: float | None
     infer_lambda: bool | None
     lambda_per_cluster: bool | None

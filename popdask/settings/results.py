@@ -62,9 +62,7 @@ class Selection(Options):
         _which("Numbers of clusters: 5, 2-5 or 2,4,6.", low=1, high=MAX_CLUSTERS, short="-k",
                parse=parse_k, metavar="K"),
     ] = ()  # fmt: skip
-    mode: Annotated[int | None, _which("A mode's number. Default: 1, the most common.", low=1)] = (
-        None
-    )
+    mode: Annotated[int | None, _which("A mode's number. Default: 1, the major one.", low=1)] = None
     best: Annotated[
         int | None, _which("Average this many chains of highest likelihood, not a mode.", low=1)
     ] = None

@@ -7,7 +7,7 @@ from typing import Annotated
 from popdask.settings.fields import About, Options
 from popdask.settings.run import MAX_CLUSTERS, parse_k
 
-INHERITED = ("replicates", "burnin", "sweeps", "draws", "ladders", "seed")
+INHERITED = ("replicates", "burnin", "sweeps", "precision", "draws", "ladders", "seed")
 """The settings of the first run that may be changed for the runs inside its clusters."""
 
 _split = partial(About, section="Which clusters")
@@ -35,7 +35,7 @@ class SubclusterOptions(Options):
     ] = 10
     inner_k: Annotated[
         tuple[int, ...],
-        _inside("Numbers of clusters to try, up to half the members. Default: from 1 to the first "
-                "run's largest K, or to 4 if that is more.", low=1, high=MAX_CLUSTERS,
-                parse=parse_k, metavar="K"),
+        _inside("Numbers of clusters to try, up to half the members. Default: a search; or, if the "
+                "first run had -k, from 1 to its largest K and at least to 4.", low=1,
+                high=MAX_CLUSTERS, parse=parse_k, metavar="K"),
     ] = ()  # fmt: skip

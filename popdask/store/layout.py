@@ -37,7 +37,7 @@ class GroupLayout:
         settings = self.manifest.run_settings
         return {
             "chain": np.arange(settings.replicates),
-            "draw": np.arange(self.manifest.draws(self.plan.sweeps)),
+            "draw": np.arange(self.plan.schedule.draws_in(self.plan.schedule.sweeps)),
             "ladder": np.arange(settings.ladders),
         } | self.problem.coordinates(self.plan.k)
 
@@ -59,7 +59,7 @@ class GroupLayout:
         if axis < len(dims):
             rows = shape[axis]
             if dims[axis] == "draw":
-                rows = max(self.manifest.first_draws, _FEWEST_DRAWS_PER_CHUNK)
+                rows = max(self.plan.schedule.first_draws, _FEWEST_DRAWS_PER_CHUNK)
             row_bytes = math.prod(chunks) // chunks[axis] * np.dtype(dtype).itemsize
             chunks[axis] = rows_per_chunk(rows, row_bytes)
         attrs = {"long_name": description}
@@ -78,13 +78,8 @@ class GroupLayout:
         dims = [d for d in self.labels if any(d in array.dims for array in arrays.values())]
         for dim in dims:
             write_array(writer, self.folder / dim, (dim,), self.labels[dim])
-        attrs = {
-            "burnin": self.manifest.run_settings.burnin,
-            "sweeps": self.plan.sweeps,
-            "thinning": self.manifest.thinning,
-        }
         coordinates = [name for name in FLAGS if name in arrays]
-        describe_group(writer, self.folder, [*dims, *arrays], coordinates, attrs)
+        describe_group(writer, self.folder, [*dims, *arrays], coordinates, _lengths(self.plan))
 
 
 def describe_group(
@@ -95,9 +90,15 @@ def describe_group(
     write_group(writer, folder, attrs | {"arrays": arrays, "coordinates": " ".join(coordinates)})
 
 
+def _lengths(plan: GroupPlan) -> dict[str, float]:
+    schedule = plan.schedule
+    thinning = schedule.first_sweeps / schedule.first_draws
+    return {"burnin": schedule.discarded, "sweeps": schedule.sweeps, "thinning": thinning}
+
+
 def is_laid_out(store: Path, plan: GroupPlan) -> bool:
     """Whether a group's flags speak of the planned number of sweeps, and not of an earlier one."""
     try:
-        return read_group(store / plan.key).get("sweeps") == plan.sweeps
+        return _lengths(plan).items() <= read_group(store / plan.key).items()
     except Damaged:
         return False

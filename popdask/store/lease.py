@@ -14,6 +14,7 @@ between machines. In those two cases the pulse decides.
 import os
 import shutil
 import socket
+import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
@@ -83,6 +84,21 @@ class Lease:
     def keep_alive(self) -> None:
         with suppress(OSError):  # If the lease is gone, the next write will say so.
             os.utime(self.folder)
+
+    @contextmanager
+    def kept_alive(self) -> Iterator[None]:
+        """For long work that writes nothing."""
+        ended = threading.Event()
+
+        def beat() -> None:
+            while not ended.wait(SILENCE_SECONDS / 6):
+                self.keep_alive()
+
+        threading.Thread(target=beat, daemon=True).start()
+        try:
+            yield
+        finally:
+            ended.set()
 
     def pulse(self) -> float:
         try:

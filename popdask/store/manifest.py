@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from popdask.errors import SettingError, StoreError
 from popdask.lanes.arrays import WIDTH
+from popdask.models.schedule import Schedule
 from popdask.models.variables import ROLES
-from popdask.settings.run import RunSettings, sweep_of_draw
+from popdask.settings.run import RunSettings
 from popdask.store.arrays import METADATA, read_group, write_group
 from popdask.store.files import Damaged, Writer, names_in
 
@@ -40,7 +41,7 @@ class GroupPlan:
 
     model: str
     k: int
-    sweeps: int = 0
+    schedule: Schedule = field(default_factory=Schedule)
     roles: tuple[str, ...] = ()
     sweep_seconds: float = 0.0
     """An estimate for one pack, which orders the tasks and weighs their progress."""
@@ -62,9 +63,8 @@ class Manifest:
     settings: RunSettings | None
     plans: dict[tuple[str, int], GroupPlan]
     provenance: dict[str, Any]
-    first_sweeps: int = 0
-    first_draws: int = 0
-    """The first run's lengths. They fix the spacing of draws and the chunks for good."""
+    complete: bool = True
+    """False while a search may still add values of K or rounds."""
     problems: dict[str, dict[str, Any]] | None = field(default=None, compare=False)
     """By model: what `store.problems` turns back into a `Problem`. Format 1 had none."""
 
@@ -73,22 +73,6 @@ class Manifest:
         if self.settings is None:
             raise StoreError("This store holds imported results, which cannot be continued.")
         return self.settings
-
-    @property
-    def thinning(self) -> float:
-        return self.first_sweeps / self.first_draws
-
-    def draws(self, sweeps: int) -> int:
-        """How many draws are stored in this many kept sweeps."""
-        return self.first_draws * sweeps // self.first_sweeps
-
-    def sweeps_for(self, draws: int) -> int:
-        """The fewest kept sweeps that give this many draws."""
-        return sweep_of_draw(draws, self.first_draws, self.first_sweeps)
-
-    def length(self, plan: GroupPlan) -> int:
-        """The sweeps of each of a group's packs, burn-in included."""
-        return self.run_settings.burnin + plan.sweeps
 
     def packs(self, plan: GroupPlan) -> list[PackId]:
         def count(role: str) -> int:
@@ -107,8 +91,7 @@ class Manifest:
             "format_version": FORMAT_VERSION,
             "settings": self.settings and self.settings.as_dict(),
             "groups": [asdict(plan) for plan in self.plans.values()],
-            "first_sweeps": self.first_sweeps,
-            "first_draws": self.first_draws,
+            "complete": self.complete,
             "provenance": self.provenance,
             "problems": self.problems,
         }
@@ -131,17 +114,33 @@ class Manifest:
                     f"{store} has format version {attrs['format_version']}, and this popdask "
                     f"reads up to version {FORMAT_VERSION}. Upgrade popdask to open it."
                 )
-            plans = [GroupPlan(**plan) for plan in attrs["groups"]]
+            if attrs["format_version"] == 1:
+                attrs = _from_format_1(attrs)
+            plans = [
+                GroupPlan(**plan | {"schedule": Schedule(**plan["schedule"])})
+                for plan in attrs["groups"]
+            ]
             return cls(
                 attrs["settings"] and RunSettings(**attrs["settings"]),
                 {(plan.model, plan.k): plan for plan in plans},
                 attrs["provenance"],
-                attrs["first_sweeps"],
-                attrs["first_draws"],
+                attrs["complete"],
                 attrs.get("problems"),
             )
         except (Damaged, KeyError, TypeError, SettingError):
             raise damaged_manifest(store) from None
+
+
+def _from_format_1(attrs: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had STRUCTURE's priors with no cut on F, and the same burn-in for every group."""
+    settings = attrs["settings"] and attrs["settings"] | {"priors": "structure", "fst_min": 0.0}
+    shared = {name: attrs[name] for name in ("first_sweeps", "first_draws")}
+    for plan in attrs["groups"]:
+        sweeps = plan.pop("sweeps")
+        plan["schedule"] = (
+            shared | {"burnin": settings["burnin"], "sweeps": sweeps} if settings else {}
+        )
+    return attrs | {"settings": settings, "complete": True}
 
 
 def damaged_manifest(store: Path) -> StoreError:

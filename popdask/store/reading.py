@@ -23,12 +23,15 @@ class Store:
     A store of imported results has no `settings`, `genotypes` or `problems`.
     """
 
-    def __init__(self, path: str | PathLike[str]) -> None:
+    def __init__(self, path: str | PathLike[str], earlier: "Store | None" = None) -> None:
+        """`earlier` is this store as the same command opened it before, and lends its input."""
         self.path = Path(path).expanduser().absolute()
         self.manifest = Manifest.read(self.path)
         self.settings = self.manifest.settings
         self.provenance = self.manifest.provenance
         self.groups = list(self.manifest.plans)
+        for name in ("samples", "genotypes", "problems") if earlier else ():
+            setattr(self, name, getattr(earlier, name))
 
     def __repr__(self) -> str:
         return f"Store({str(self.path)!r})"

@@ -28,9 +28,8 @@ class Recorder:
         variables = layout.variables(pack.role)
         self.drawn = {name: array for name, array in variables.items() if "draw" in array.dims}
         self.means = {name: array for name, array in variables.items() if name not in self.drawn}
-        self.burnin = layout.manifest.run_settings.burnin
-        self.manifest = layout.manifest
-        self.length = layout.manifest.length(layout.plan)
+        self.schedule = layout.plan.schedule
+        self.burnin, self.length = self.schedule.discarded, self.schedule.length
         self.blocks: dict[str, np.ndarray] = {}
 
     @property
@@ -39,11 +38,11 @@ class Recorder:
 
     def draws_by(self, sweep: int) -> int:
         """Draws taken so far."""
-        return self.manifest.draws(max(0, sweep - self.burnin)) if self.drawn else 0
+        return self.schedule.draws_in(max(0, sweep - self.burnin)) if self.drawn else 0
 
     def next_draw(self, sweep: int) -> float:
         """The sweep at which the next draw is due."""
-        kept = self.manifest.sweeps_for(self.draws_by(sweep) + 1)
+        kept = self.schedule.sweeps_for(self.draws_by(sweep) + 1)
         return self.burnin + kept if self.drawn else math.inf
 
     def add_draw(self, sweep: int, values: Mapping[str, np.ndarray]) -> None:

@@ -82,7 +82,7 @@ def read_status(store: Path) -> Status:
     active = living[0].active() if living else {}
     chains, groups, work, work_left = manifest.settings.replicates, [], 0.0, 0.0
     for plan in manifest.plans.values():
-        packs, length = len(manifest.packs(plan)), manifest.length(plan)
+        packs, length = len(manifest.packs(plan)), plan.schedule.length
         left = unfinished_packs(store, manifest, plan)
         sweeps = sum(max(1, length - max(at, active.get(p.name, 0))) for p, at in left.items())
         chains_left = sum(min(LANES, chains - LANES * p.number) for p in left if p.role == "fit")
@@ -90,7 +90,8 @@ def read_status(store: Path) -> Status:
         groups.append(GroupStatus(plan.model, plan.k, *counts, 1 - sweeps / (packs * length)))
         work += packs * length * plan.sweep_seconds
         work_left += sweeps * plan.sweep_seconds
-    if all(group.packs_done == group.packs for group in groups):
+    if manifest.complete and all(group.packs_done == group.packs for group in groups):
         return Status(store, "finished", 1.0, groups)
     failure = next(filter(None, (lease.note("failure").get("cause") for lease in leases)), None)
-    return Status(store, "running" if living else "stopped", 1 - work_left / work, groups, failure)
+    fraction = 1 - max(work_left / work, 0 if manifest.complete else 0.01)
+    return Status(store, "running" if living else "stopped", fraction, groups, failure)

@@ -85,7 +85,8 @@ def test_two_copies_of_a_task_do_no_harm(long_run, client, tmp_path):
         copies = []
         for order, worker in zip(orders, client.nthreads(), strict=True):
             pack = PackId("admixture", 3, "fit", 0)
-            copies.append(client.submit(run_pack, order, pack, workers=[worker], pure=False))
+            plan = Store(store).manifest.plans[pack[:2]]
+            copies.append(client.submit(run_pack, order, pack, plan, workers=[worker], pure=False))
             time.sleep(0.3)
         client.gather(copies)
     popdask.resume(store, client=client, quiet=True)

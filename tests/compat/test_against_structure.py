@@ -36,7 +36,7 @@ class Fitted:
 
 def fit(genotypes, reference, burnin=1000, sweeps=3000, **options):
     k = reference.shape[1]
-    settings = RunSettings(k=k, burnin=burnin, sweeps=sweeps, seed=1, **options)
+    settings = RunSettings(k=k, burnin=burnin, sweeps=sweeps, seed=1, priors="structure", **options)
     (problem,) = build_problems(genotypes, settings).values()
     pack, draws = make_pack(problem, k), []
     pack.advance(burnin)

@@ -45,8 +45,8 @@ def test_absent_names_take_the_built_in_values_and_say_so():
     assert (linkage.settings["log10_rate_min"], linkage.settings["log10_rate_max"]) == (-8, 2)
 
 
-def test_the_shipped_values_are_popdasks_defaults():
-    ours = RunSettings(k=2, frequencies="correlated")
+def test_the_shipped_values_are_the_structure_priors():
+    ours = RunSettings(k=2, frequencies="correlated", priors="structure", burnin=10_000)
     assert RunSettings(**project(MAXPOPS=2, **peers.SHIPPED).settings) == ours
 
 

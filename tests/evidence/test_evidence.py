@@ -48,7 +48,8 @@ def test_one_cluster_of_real_cats_matches_the_closed_form(client, public_data, t
         counts = Counter(calls[calls >= 0].tolist()).values()
         exact += math.lgamma(len(counts)) - math.lgamma(len(counts) + sum(counts))
         exact += sum(math.lgamma(1 + count) for count in counts)
-    found = run(client, tmp_path / "cats.zarr", cats, k=1, sweeps=100).evidence().iloc[0]
+    flat = {"frequencies": "independent", "infer_lambda": False}
+    found = run(client, tmp_path / "cats.zarr", cats, k=1, sweeps=100, **flat).evidence().iloc[0]
     # At K = 1 nothing is random, which leaves the rounding of float32 terms.
     assert found["log_evidence"] == pytest.approx(exact, rel=2e-6)
     assert found["doubt"] == ""

@@ -5,7 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from reference import Tiny
+from reference import UNCUT, Tiny
 from scipy import integrate, special, stats
 
 from popdask import simulate
@@ -283,7 +283,7 @@ def test_the_evidence_with_admixture_matches_enumeration_on_ten_haploids(k):
 @pytest.mark.parametrize("k", [2, 3])
 def test_the_evidence_of_clear_clusters_is_that_of_the_true_labels_in_any_order(k):
     truth = simulate.populations(individuals=60, loci=500, k=k, fst=0.1, seed=1)
-    settings = RunSettings(k=k, model="no-admixture", burnin=1000, seed=1, **INDEPENDENT)
+    settings = RunSettings(k=k, model="no-admixture", burnin=1000, seed=1, **INDEPENDENT | UNCUT)
     (problem,) = build_problems(truth.genotypes, settings).values()
     variable = np.diff(truth.genotypes.allele_offsets) == 2
     counts = np.einsum("ik,ilca->lka", truth.q, np.eye(2)[truth.genotypes.calls[:, variable]])
@@ -303,7 +303,7 @@ def test_a_wider_prior_on_alpha_costs_the_evidence_exactly_its_width():
     ).genotypes
 
     def estimates(alpha_max):
-        settings = RunSettings(k=2, alpha_max=alpha_max, burnin=3000, seed=1, **INDEPENDENT)
+        settings = RunSettings(k=2, alpha_max=alpha_max, burnin=3000, seed=1, **INDEPENDENT | UNCUT)
         (problem,) = build_problems(genotypes, settings).values()
         for index in range(8):
             pack = make_pack(problem, 2, "ladder", index)
@@ -324,6 +324,8 @@ def averaged_over_the_prior(tiny):
     "options",
     [
         {"alpha_max": 0.5, "infer_lambda": True, "fst_prior_mean": 0.3, "fst_prior_sd": 0.2},
+        {"priors": "popdask"},
+        {"priors": "popdask", "model": "no-admixture"},
         {"model": "admixture-locprior"},
         INDEPENDENT | {"model": "admixture-locprior", "r_max": 2, "alpha_max": 1, "lambda_": 0.3},
         {"model": "no-admixture-locprior", "infer_lambda": True},

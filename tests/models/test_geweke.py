@@ -5,8 +5,9 @@ import pytest
 from geweke import LEVEL, geweke
 from reference import Tiny
 
-from popdask.models.ancestry import admixture, linkage, migrants, q_metropolis
-from popdask.models.frequencies import allele_frequencies
+from popdask.models import table
+from popdask.models.ancestry import admixture, linkage, migrants, q_metropolis, q_quadratic
+from popdask.models.frequencies import allele_frequencies, multinomial
 from popdask.models.likelihoods import hidden_copies
 from popdask.models.priors import alpha, probit
 from popdask.models.runtime import metropolis
@@ -21,13 +22,12 @@ FREQUENCIES = {
     "fst-and-lambda": WIDE | {"infer_lambda": True},
 }
 COVARIATES = {"covariates": "x + factor(population)", "beta_prior_sd": 1.5}
-# A plain alpha takes short steps, so its priors are narrow enough for a chain to cross.
 ANCESTRIES = {
     "no-admixture": {"model": "no-admixture"},
     "no-admixture-locprior": {"model": "no-admixture-locprior", "r_max": 6},
     "fixed-alpha": {"infer_alpha": False, "alpha": 0.3},
-    "alpha": {"alpha_max": 0.4},
-    "alphas": {"alpha_per_cluster": True, "alpha_max": 0.5},
+    "alpha": {},
+    "alphas": {"alpha_per_cluster": True, "alpha_max": 2},
     "gamma-alpha": {"alpha_prior": "gamma", "alpha_prior_shape": 0.6, "alpha_prior_scale": 0.5},
     "admixture-locprior": {"model": "admixture-locprior", "r_max": 4, "alpha_max": 2},
     "pops": {"model": "pops"} | COVARIATES,
@@ -40,37 +40,54 @@ PHASE = {"phase": np.random.default_rng(0).choice([0, 0.2, 0.9, 1], (5, 4))}
 NULLS = {"null_alleles": np.array([0, 2, -1, 1])}
 DOSAGE = {"null_alleles": np.array([0, -1, -1, -1]), "dosage_unknown": np.ones(4, bool)}
 MIGRANTS = {"use_pop_info": True, "migration_prior": 0.5, "alpha_max": 2}
+DEFAULTS = {"priors": "popdask"}
+MODELS = {name: {"covariates": "x"} if "pops" in name else {} for name in table.MODELS}
 
-CASES = {
-    f"{ancestry}/{frequencies}": (first | second, {})
-    for ancestry, first in ANCESTRIES.items()
-    for frequencies, second in FREQUENCIES.items()
-} | {
-    "default-locprior": ({"model": "admixture-locprior"}, {}),
-    "paper-locprior": ({"model": "no-admixture-locprior", "r_max": 1000}, {}),
-    "fixed-r": ({"model": "admixture-locprior", "r": 0.5, "alpha_max": 1}, {}),
-    "large-r": ({"model": "admixture-locprior", "r": 1000, "alpha_max": 2}, {}),
-    "haploid": (ALPHA | WIDE, {"ploidy": 1, "k": 2}),
-    "triploid": (WIDE | {"model": "no-admixture"}, {"ploidy": 3, "k": 2}),
-    "nulls": (ALPHA | WIDE, {"markers": NULLS}),
-    "nulls/no-admixture": (INDEPENDENT | {"model": "no-admixture"}, {"markers": NULLS}),
-    "dosage": (ALPHA | INDEPENDENT, {"ploidy": 4, "markers": DOSAGE}),
-    "dosage/pops": (ANCESTRIES["pops"] | WIDE, {"ploidy": 4, "markers": DOSAGE}),
-    "migrants": (MIGRANTS | WIDE, {}),
-    "migrants/no-admixture": (MIGRANTS | INDEPENDENT | {"model": "no-admixture"}, {}),
-    "migrants/haploid": (MIGRANTS | INDEPENDENT, {"ploidy": 1}),
-    "migrants/nulls": (MIGRANTS | INDEPENDENT, {"markers": NULLS}),
-    "linkage/unphased": (LINKED | WIDE, {"markers": MAP}),
-    "linkage/phased": (LINKED | INDEPENDENT, {"markers": MAP | {"phased": True}}),
-    "linkage/haploid": (
-        LINKED | INDEPENDENT | {"alpha_per_cluster": True},
-        {"ploidy": 1, "markers": MAP},
-    ),
-    "linkage/phase": (LINKED | INDEPENDENT, {"markers": MAP | PHASE}),
-    "linkage/markov": (LINKED | INDEPENDENT, {"markers": MAP | PHASE | {"markov_phase": True}}),
-    "linkage/nulls": (LINKED | INDEPENDENT, {"markers": MAP | NULLS}),
+CASES = (
+    {
+        f"{ancestry}/{frequencies}": (first | second, {})
+        for ancestry, first in ANCESTRIES.items()
+        for frequencies, second in FREQUENCIES.items()
+    }
+    | {
+        f"defaults/{model}": (DEFAULTS | {"model": model} | more, {"markers": MAP})
+        for model, more in MODELS.items()
+    }
+    | {
+        "defaults/deep-tree": (DEFAULTS, {"k": 4}),
+        "wide-tree": (DEFAULTS | WIDE | {"frequencies": "nested", "share_prior": 0.7}, {"k": 4}),
+        "uneven-labels": (INDEPENDENT | {"model": "no-admixture", "share_prior": 0.5}, {}),
+        "structure-priors": ({"fst_min": 0.003}, {}),
+        "default-locprior": ({"model": "admixture-locprior"}, {}),
+        "paper-locprior": ({"model": "no-admixture-locprior", "r_max": 1000}, {}),
+        "fixed-r": ({"model": "admixture-locprior", "r": 0.5, "alpha_max": 1}, {}),
+        "large-r": ({"model": "admixture-locprior", "r": 1000, "alpha_max": 2}, {}),
+        "haploid": (ALPHA | WIDE, {"ploidy": 1, "k": 2}),
+        "triploid": (WIDE | {"model": "no-admixture"}, {"ploidy": 3, "k": 2}),
+        "nulls": (ALPHA | WIDE, {"markers": NULLS}),
+        "nulls/no-admixture": (INDEPENDENT | {"model": "no-admixture"}, {"markers": NULLS}),
+        "dosage": (ALPHA | INDEPENDENT, {"ploidy": 4, "markers": DOSAGE}),
+        "dosage/pops": (ANCESTRIES["pops"] | WIDE, {"ploidy": 4, "markers": DOSAGE}),
+        "migrants": (MIGRANTS | WIDE, {}),
+        "migrants/no-admixture": (MIGRANTS | INDEPENDENT | {"model": "no-admixture"}, {}),
+        "migrants/haploid": (MIGRANTS | INDEPENDENT, {"ploidy": 1}),
+        "migrants/nulls": (MIGRANTS | INDEPENDENT, {"markers": NULLS}),
+        "linkage/unphased": (LINKED | WIDE, {"markers": MAP}),
+        "linkage/phased": (LINKED | INDEPENDENT, {"markers": MAP | {"phased": True}}),
+        "linkage/haploid": (
+            LINKED | INDEPENDENT | {"alpha_per_cluster": True},
+            {"ploidy": 1, "markers": MAP},
+        ),
+        "linkage/phase": (LINKED | INDEPENDENT, {"markers": MAP | PHASE}),
+        "linkage/markov": (LINKED | INDEPENDENT, {"markers": MAP | PHASE | {"markov_phase": True}}),
+        "linkage/nulls": (LINKED | INDEPENDENT, {"markers": MAP | NULLS}),
+    }
+)
+QUICK = {
+    "defaults/admixture",
+    "admixture-locprior/default-fst",
+    "no-admixture-locprior/independent",
 }
-QUICK = {"alpha/default-fst", "admixture-locprior/default-fst", "no-admixture-locprior/independent"}
 
 
 def run(case):
@@ -89,9 +106,29 @@ def test_the_sampler_keeps_the_joint_distribution(case):
 @pytest.mark.slow
 @pytest.mark.parametrize("period", [1, 2])
 def test_it_is_kept_with_the_frequent_moves_that_many_loci_get(period, monkeypatch):
-    monkeypatch.setattr(admixture.Admixture, "_move_periods", ((np.inf, period),))
+    monkeypatch.setattr(q_metropolis, "_PERIODS", ((np.inf, period),))
     p_value, statistic = run("alpha/one-fst")
     assert p_value > LEVEL, statistic
+
+
+@pytest.fixture
+def quadratic(monkeypatch):
+    monkeypatch.setattr(admixture, "_MANY_COPIES", 0)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "case", ["defaults/admixture", "alphas/one-fst", "defaults/admixture-locprior", "haploid"]
+)
+def test_it_is_kept_with_the_quadratic_move(case, quadratic):
+    p_value, statistic = run(case)
+    assert p_value > LEVEL, statistic
+
+
+@pytest.mark.slow
+def test_an_error_planted_in_the_quadratic_move_is_caught(quadratic, plant):
+    plant(q_quadratic, "explore", "gains[i] = gain", "gains[i] = 0.0")
+    assert run("fixed-alpha/independent")[0] < LEVEL
 
 
 @pytest.mark.slow
@@ -101,7 +138,8 @@ def test_it_is_kept_with_the_frequent_moves_that_many_loci_get(period, monkeypat
         ("no-admixture-locprior/independent", metropolis, "_decide", "* prior.shape", "* 0.8"),
         ("alpha/independent", alpha, "update_alphas", "[c] * change -", "[c] * change * 1.2 -"),
         ("admixture-locprior/independent", alpha, "compare_gammas", "* len(log_alpha)", "* 2.3"),
-        ("no-admixture/one-fst", allele_frequencies, "update_base", "lead_b * log(scale)", "0.0"),
+        ("no-admixture/one-fst", multinomial, "update_base", "lead_b * log(scale)", "0.0"),
+        ("wide-tree", allele_frequencies, "compare_node_concentrations", "+= whole", "+= 0.0"),
         ("fixed-alpha/independent", q_metropolis, "accept_proposals", "ratios[i]", "floats(0.0)"),
         ("pops/independent", probit, "update_probit", "height - mean[group[i]]", "height"),
         ("nulls", hidden_copies, "assign_hidden", "hidden.orderings[combination]", "1.0"),

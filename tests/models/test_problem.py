@@ -41,7 +41,10 @@ def problems(columns=None, fields=None, **options):
         ({"alpha": 0.1}, "--no-infer-alpha"),
         ({"r": 1}, "needs --model admixture-locprior or"),
         ({"one_fst": True, "frequencies": "independent"}, "needs --frequencies correlated"),
-        ({"fst_prior_mean": 0.2, "covariates": "1"}, "needs --frequencies correlated"),
+        (
+            {"fst_prior_mean": 0.2, "covariates": "1", "priors": "structure"},
+            "needs --frequencies correlated",
+        ),
         ({"migration_prior": 0.1}, "needs --use-pop-info"),
         ({"generations_back": 1, "use_pop_info": True, "model": "linkage"}, "needs --model"),
         ({"alpha_prior_shape": 2, "alpha_prior": "uniform"}, "--alpha-prior gamma"),

@@ -8,13 +8,12 @@ import pytest
 import popdask
 from popdask import simulate
 from popdask.models.runtime.pack import make_pack
-from popdask.models.runtime.start import merge
 
 MODELS = ["admixture", "no-admixture", "admixture-locprior", "no-admixture-locprior"]
 
 
 def chain_means(genotypes, k, burnin, sweeps, **options):
-    pack = make_pack(pack_fits.problem(genotypes, k=k, burnin=burnin, **options), k)
+    pack = make_pack(pack_fits.problem(genotypes, k=k, burnin=burnin, sweeps=sweeps, **options), k)
     pack.advance(burnin + sweeps)
     return pack.means()
 
@@ -36,14 +35,6 @@ def test_every_chain_finds_the_five_continents(public_data, model):
     genotypes = popdask.read(public_data / "papers/hubisz2009_126x377.str")
     true_q = pd.get_dummies(genotypes.samples["population"]).to_numpy(float)
     assert worst_similarity(true_q, chain_means(genotypes, 5, 200, 50, model=model)) > 0.95
-
-
-def test_merging_joins_the_halves_of_each_population_and_drops_empty_groups():
-    counts = np.array(
-        [[18, 2, 5, 15], [3, 17, 16, 4], [0, 0, 0, 0], [17, 3, 4, 16], [2, 18, 15, 5]]
-    )
-    labels = merge(counts, np.array([0, 2, 2, 4]), 2)
-    assert labels[0] == labels[3] != labels[1] == labels[4]
 
 
 @pytest.mark.slow

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from reference import UNCUT
 
 import popdask
 from popdask.errors import StoreError
@@ -64,10 +65,11 @@ def test_chains_that_are_too_short(run):
 @pytest.mark.parametrize("model", ["admixture", "admixture-locprior", "no-admixture-locprior"])
 def test_no_structure_is_found_where_there_is_none(run, model):
     panmictic = populations(individuals=80, loci=30, k=2, fst=0, seed=1)
-    results = run(
-        panmictic.genotypes, k="1-3", model=model, burnin=10_000, sweeps=20_000, draws=200
-    )
-    assert results.verdict().headline == "There is no evidence of structure."
+    options = {"k": "1-3", "model": model, "burnin": 10_000, "sweeps": 20_000, "draws": 200}
+    for priors in ({}, UNCUT):
+        results = run(panmictic.genotypes, **options | priors)
+        assert results.verdict().headline == "There is no evidence of structure."
+    # Under the papers' priors spare clusters are alike, and relabelling must not set them apart.
     for k in (2, 3):
         assert results.q(k=k).std().max() < 0.05
 

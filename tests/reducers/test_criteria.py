@@ -125,7 +125,7 @@ def test_verdicts(tmp_path, ks, words):
 def test_criteria_that_disagree_are_named(tmp_path):
     runs = {1: [-900.0, -901], 2: [-500.0, -501], 3: [-400.0, -401], 4: [-450.0, -451]}
     verdict = str(with_likelihoods(tmp_path, runs).verdict())
-    assert "disagree; the penalised likelihood prefers K = 3; ΔK prefers K = 2." in verdict
+    assert "prefers K = 3. Of the other criteria, ΔK prefers K = 2." in verdict
 
 
 def test_unusual_individuals():

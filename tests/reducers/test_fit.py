@@ -25,7 +25,8 @@ def rng():
 def fit_of(draws, one_population=-np.inf, likelihood=-1000.0, **variables):
     group = planted.group(draws.mean(1), likelihood, draws=draws, **variables)
     group = group.assign_coords(done=("chain", np.ones(len(draws), bool)))
-    return Fit("admixture", finished_chains(group), one_population=one_population)
+    group = finished_chains(group)
+    return Fit("admixture", group, switching.read_chains(group, one_population))
 
 
 def draws_of(rng, q, concentration=5):

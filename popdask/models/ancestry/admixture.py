@@ -1,17 +1,24 @@
 """Admixture: each individual has proportions q, and each of its allele copies its own cluster."""
 
+from functools import partial
+
 import numpy as np
 
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.lanes.arrays import Table, flat, table
 from popdask.lanes.dirichlet import dirichlet_step
 from popdask.lanes.kernel import Kernel, Step
+from popdask.models.ancestry.admixed_start import settle, unmix
 from popdask.models.ancestry.base import AncestryModel, Jobs, MakePrior
 from popdask.models.ancestry.q_metropolis import QMove
+from popdask.models.ancestry.q_quadratic import QuadraticMove
 from popdask.models.frequencies.allele_frequencies import Frequencies
+from popdask.models.likelihoods.base import Cohort, Derivatives
 from popdask.models.runtime.chains import Chains, in_turn, parts_of
+from popdask.models.runtime.start import positions
 
 _BLUR = 0.1
+_MANY_COPIES, _MOST_CLUSTERS = 300, 20
 
 
 class Admixture(AncestryModel):
@@ -19,10 +26,6 @@ class Admixture(AncestryModel):
 
     The copies' clusters Z are never stored: only their counts by allele and by individual are.
     """
-
-    _move_periods: tuple[tuple[float, int], ...] = (2_000, 4), (8_000, 2), (np.inf, 1)
-    """Sweeps between Metropolis moves on q. The more copies each has, the slower Gibbs steps
-    mix."""
 
     def __init__(
         self,
@@ -36,7 +39,9 @@ class Admixture(AncestryModel):
         shape = len(rows), chains.k
         self.counts = chains.keep("ancestry_counts", *shape)
         self._proposal, self._ratios = table(*shape), table(len(rows))
-        totals = self._bind_copies(genotypes, frequencies)
+        self._genotypes, self._frequencies, copies = genotypes, frequencies, genotypes.calls[0].size
+        self._quadratic: QuadraticMove | None = None
+        self._totals = totals = self._bind_copies(genotypes, frequencies)
         self.prior = make_prior(chains, self.rows, self.counts, totals)
         rng, offsets = chains.stream("q"), np.arange(len(rows) + 1) * chains.k
 
@@ -46,11 +51,14 @@ class Admixture(AncestryModel):
                 dirichlet_step(rng, flat(out)[:, None], offsets),
             )
 
-        copies = genotypes.calls[0].size
-        self._move_every = next(period for most, period in self._move_periods if copies < most)
-        self._move = QMove(chains, self.q, self._proposal, self._ratios, copies)
         self._draw_q = draw_step(self.counts, self.q)
-        self._propose = draw_step(self._move.counts, self._proposal)
+        if self._quadratic:
+            self._quadratic.bind(self.prior, self._derivatives, self._compare, copies)
+            self._move: QMove | QuadraticMove = self._quadratic
+        else:
+            self._move = QMove(
+                chains, self.q, self._proposal, self._ratios, copies, draw_step, self._compare
+            )
 
     def _bind_copies(self, genotypes: Genotypes, frequencies: Frequencies) -> np.ndarray | None:
         """Bind the steps that read genotypes. Returns each individual's total count, if fixed."""
@@ -71,19 +79,55 @@ class Admixture(AncestryModel):
 
         self._compare: Step = in_turn(jobs.score, add_ratios)
         self._assign: Step = assign
+        many = genotypes.calls[0].size >= _MANY_COPIES and self._chains.k <= _MOST_CLUSTERS
+        if (
+            many
+            and self._chains.stationary
+            and all(part.has_derivatives for *_, part in jobs.parts)
+        ):
+            self._bind_derivatives(jobs, cohorts)
         return np.array([np.count_nonzero(genotypes.calls[row] != MISSING) for row in self.rows])
+
+    def _bind_derivatives(self, jobs: Jobs, cohorts: list[Cohort]) -> None:
+        self._quadratic = QuadraticMove(self._chains, self.q, self._proposal, self._ratios)
+        centre, slope, curvature = self._quadratic.latest
+        slopes, add_slopes = parts_of(slope, jobs.count)
+        curvatures, add_curvatures = parts_of(curvature, jobs.count)
+        found = []
+        for cohort, own, likelihood in jobs.parts:
+            members = cohorts[cohort].members
+            found += likelihood.derivatives(
+                centre[members], slopes[own, members], curvatures[own, members]
+            )
+        find_slopes, find_curvatures, expect = (
+            partial(self._chains.run, steps) for steps in zip(*found, strict=True)
+        )
+
+        def with_curvatures(turn: int) -> None:
+            find_curvatures(turn)
+            add_curvatures()
+
+        self._derivatives = Derivatives(in_turn(find_slopes, add_slopes), with_curvatures, expect)
 
     def start(self, labels: np.ndarray | None = None) -> None:
         self._place(labels)
-        # Gibbs steps are slow to leave an ancestry of exactly 0 or 1, so a start is blurred.
-        self.q += _BLUR * (1 / self._chains.k - self.q)
-        self._assign_copies()
+        if labels is None or not self._quadratic:
+            # Gibbs steps are slow to leave an ancestry of exactly 0 or 1, so a start is blurred.
+            self.q += _BLUR * (1 / self._chains.k - self.q)
+            self._assign_copies()
+            return
+        assert self._totals is not None
+        points = positions(self._genotypes, labels, self._chains.k)[self.rows]
+        settle(self._chains, points, self._quadratic, self.prior, self.q, self.counts, self._totals)
+        self._quadratic.fitted.centre[...] = self.q
+        self._derivatives.counts()
+        unmix(self._frequencies.counts, self.q, self._frequencies.offsets)
 
     def update(self) -> None:
         chains = self._chains
         self.prior.update()
         self.prior.exponentiate()
-        moving = chains.due(self._move_every, 1)
+        moving = chains.due(self._move.every, 1)
         # The move can stand in for the Gibbs draw, unless q was just integrated out.
         if not moving or chains.eager or self.prior.moved_at == chains.sweep:
             self._draw_q()
@@ -92,10 +136,7 @@ class Admixture(AncestryModel):
         self._assign_copies()
 
     def _move_q(self) -> None:
-        self._move.draw_counts(self._chains.sweep // self._move_every)
-        self._propose()
-        self._compare()
-        self._move.decide()
+        self._move()
 
     def _assign_copies(self) -> None:
         self._assign(self._chains.needs_likelihood)

@@ -9,7 +9,7 @@ the same code serves both: a haplotype has a second strand with one state and no
 """
 
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from popdask.data.genotypes import Genotypes
 from popdask.lanes.arrays import Constant, Table, Vector, lanes_first, table
 from popdask.lanes.indexing import registers
 from popdask.lanes.kernel import Kernel, inline
-from popdask.lanes.maths import empty_product, log_product, one_minus_exp, times
+from popdask.lanes.maths import empty_product, log_product, one_minus_exp, pick, times
 from popdask.lanes.random import uniform
 from popdask.lanes.vector import doubles, floats, fma, maximum, where
 from popdask.models.ancestry.admixture import Admixture
@@ -44,7 +44,9 @@ class _Strands(NamedTuple):
 class Linkage(Admixture):
     """Admixture whose copies are assigned by forward filtering and backward sampling."""
 
-    _move_periods = ((np.inf, 16),)  # a move costs two passes of the filter
+    def __init__(self, *arguments: Any) -> None:
+        super().__init__(*arguments)
+        self._move.every = 16  # a move costs two passes of the filter
 
     def _bind_copies(self, genotypes: Genotypes, frequencies: Frequencies) -> None:
         chains, problem, p = self._chains, self._chains.problem, frequencies.p
@@ -106,15 +108,13 @@ class Linkage(Admixture):
 
     def _assign_copies(self) -> None:
         chains = self._chains
+        if chains.kept == 0:
+            self._local.fill(0)
         if chains.sweep and not chains.holding and chains.due(_RATE_EVERY):
             self._set_fresh()
             self.rate.update(self._compare_rates)
         self._set_fresh()
         super()._assign_copies()
-
-    def start(self, labels: np.ndarray | None = None) -> None:
-        super().start(labels)
-        self._local.fill(0)
 
     def draw(self) -> dict[str, np.ndarray]:
         return super().draw() | {"recombination_rate": self.rate.draw()}
@@ -199,14 +199,6 @@ def _forward(
 
 
 @inline
-def _pick(k: int, values: Table, index: Vector) -> Vector:
-    picked = values[0]
-    for c in range(1, k):
-        picked = where(index == c, values[c], picked)
-    return picked
-
-
-@inline
 def _step_back(
     rng: Table,
     k: int,
@@ -283,7 +275,7 @@ def assign_strands(
                 )
                 came = where(swapped > 0.0, two, one), where(swapped > 0.0, one, two)
                 for strand in range(count if locus < len(states) - 1 else 0):
-                    drawn = new * _pick(k, share, z[strand])
+                    drawn = new * pick(share, z[strand])
                     stayed = where(came[strand] == z[strand], 1.0 - new, 0.0)
                     was_drawn = uniform(rng) * (drawn + stayed) <= drawn
                     for c in range(k):
@@ -297,14 +289,14 @@ def assign_strands(
                     for c in range(k):
                         a[c] = frequency_of(p, copy_at(pairs, i, locus, 0), c)
                         b[c] = frequency_of(p, copy_at(pairs, i, locus, 1), c)
-                    straight = _pick(k, a, one) * _pick(k, b, two) * match
-                    crossed = _pick(k, a, two) * _pick(k, b, one) * (1 - match)
+                    straight = pick(a, one) * pick(b, two) * match
+                    crossed = pick(a, two) * pick(b, one) * (1 - match)
                     cross = uniform(rng) * (straight + crossed) > straight
                     origins = where(cross, two, one), where(cross, one, two)
                 for strand in range(count):
                     found = copy_at(pairs, i, locus, copy + strand)
                     tally(rng, allele_counts, p, found, origins[strand])
-                    drawn = new * _pick(k, share, z[strand])
+                    drawn = new * pick(share, z[strand])
                     for c in range(k):
                         ahead[strand][c] = where(z[strand] == c, drawn + (1.0 - new), drawn)
                         if kept and local.shape[1]:

@@ -6,37 +6,51 @@ copies instead, and proposes q' ~ Dirichlet(alpha + c). That is reversible under
 so only the likelihood decides. With m = 0 it is STRUCTURE's proposal from the prior.
 """
 
+import math
+from collections.abc import Callable
+
 from popdask.lanes.arrays import Table, table
-from popdask.lanes.kernel import Kernel
+from popdask.lanes.kernel import Kernel, Step
 from popdask.lanes.random import uniform
 from popdask.lanes.vector import floats, ints, lanes_set, maximum, where
-from popdask.models.runtime.chains import Chains
+from popdask.models.runtime.chains import Chains, in_turn
 from popdask.models.runtime.metropolis import accept, adapted
 
 _MOST_IMAGINED = 1 / 8  # of an individual's copies; beyond that, Gibbs steps do as well
 _SCALES = 1.0, 0.25, 1.0, 3.0  # taken in turn, since the best m depends on where q is
 
+_PERIODS = (2_000, 4), (8_000, 2), (math.inf, 1)
+"""Sweeps between moves, by an individual's copies. The more there are, the slower Gibbs steps
+mix."""
+
 
 class QMove:
     """Each individual's m adapts during burn-in, as a step size of 1 / sqrt(m).
 
-    Between `draw_counts` and `decide`, the caller fills `proposal` and its log-likelihood
-    `ratios`.
+    `draw_step` binds a Dirichlet draw given counts, and `compare` writes the proposal's `ratios`.
     """
 
     def __init__(
-        self, chains: Chains, q: Table, proposal: Table, ratios: Table, copies: int
+        self,
+        chains: Chains,
+        q: Table,
+        proposal: Table,
+        ratios: Table,
+        copies: int,
+        draw_step: Callable[[Table, Table], Step],
+        compare: Step,
     ) -> None:
-        self._chains, self.counts = chains, table(len(q), chains.k)
+        self._chains, counts = chains, table(len(q), chains.k)
         least = max(copies * _MOST_IMAGINED, 2.0) ** -0.5
         rng, steps = chains.stream("founders"), chains.step_size("q", len(q), fill=2 * least)
-        self._draw = draw_counts.bind(rng, q, steps, table(chains.k), self.counts, float)
+        self._draw = draw_counts.bind(rng, q, steps, table(chains.k), counts, float)
+        self._propose = in_turn(draw_step(counts, proposal), compare)
         self._decide = accept_proposals.bind(rng, ratios, proposal, q, steps, least, float)
+        self.every = next(period for most, period in _PERIODS if copies < most)
 
-    def draw_counts(self, turn: int) -> None:
-        self._draw(_SCALES[turn % len(_SCALES)])
-
-    def decide(self) -> None:
+    def __call__(self) -> None:
+        self._draw(_SCALES[self._chains.sweep // self.every % len(_SCALES)])
+        self._propose()
         self._decide(self._chains.adaptation)
 
 

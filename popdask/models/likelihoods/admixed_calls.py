@@ -190,3 +190,83 @@ def compare_ancestries(
             twins, others = entries_of(tiles, tile, i)
             ratio = _log_ratio(k, twins, new, old, frequencies) * 2.0
             ratios[i] += ratio + _log_ratio(k, others, new, old, frequencies)
+
+
+@inline
+def _add_slopes(
+    k: Constant, entries: np.ndarray, centre: Table, frequencies: Table, copies: float, out: Table
+) -> None:
+    for j in range(len(entries)):
+        row = entries[np.uintp(j)] * k
+        total = centre[0] * frequencies[row]
+        for c in range(1, k):
+            total = fma(centre[c], frequencies[row + c], total)
+        scale = copies / total
+        for c in range(k):
+            out[c] = fma(frequencies[row + c], scale, out[c])
+
+
+@Kernel
+def find_slopes(k: Constant, tiles: Tiles, centre: Table, p: Table, slopes: Table) -> None:
+    """Write the gradient of each individual's log-likelihood at `centre`, less its mean."""
+    own, sums = registers(k, floats(0.0)), registers(k, floats(0.0))
+    for j in range(len(slopes)):
+        slopes[j] = 0.0
+    for tile in range(len(tiles.loci) - 1):
+        frequencies = flat_from(p, tiles.offsets[tiles.loci[tile]])
+        for i in range(len(slopes) // k):
+            twins, others = entries_of(tiles, tile, i)
+            for c in range(k):
+                own[c], sums[c] = centre[i * k + c], -(2 * len(twins) + len(others))
+            _add_slopes(k, twins, own, frequencies, 2.0, sums)
+            _add_slopes(k, others, own, frequencies, 1.0, sums)
+            for c in range(k):
+                slopes[i * k + c] += sums[c]
+
+
+@Kernel
+def find_curvatures(
+    tiles: Tiles, centre: Table, p: Table, scores: Table, out: Table, every: int, turn: int
+) -> None:
+    """Write minus the Hessian at `centre`, as estimated from one tile in `every`."""
+    k, count = len(scores), len(tiles.loci) - 1
+    chosen = range(turn % min(every, count), count, every)
+    for i in range(len(out)):
+        for c in range(k):
+            for d in range(k):
+                out[i, c, d] = 0.0
+    for tile in chosen:
+        first = tiles.offsets[tiles.loci[tile]]
+        for i in range(len(out)):
+            for j in range(tiles.starts[tile, i], tiles.starts[tile, i + 1]):
+                frequencies, total = p[first + tiles.entries[j]], floats(0.0)
+                for c in range(k):
+                    total = fma(centre[i, c], frequencies[c], total)
+                scale, copies = (
+                    1.0 / total,
+                    (1 + (j < tiles.singles[tile, i])) * count / len(chosen),
+                )
+                for c in range(k):
+                    scores[c] = fma(frequencies[c], scale, -1.0)
+                    weighted = scores[c] * copies
+                    for d in range(c + 1):
+                        out[i, c, d] = fma(weighted, scores[d], out[i, c, d])
+    for i in range(len(out)):
+        for c in range(k):
+            for d in range(c):
+                out[i, d, c] = out[i, c, d]
+
+
+@Kernel
+def expect_counts(tiles: Tiles, q: Table, out: Table) -> None:
+    """Write each allele's copies, shared among the clusters in proportion to q alone."""
+    for row in range(tiles.offsets[0], tiles.offsets[-1]):
+        for c in range(q.shape[1]):
+            out[row, c] = 0.0
+    for tile in range(len(tiles.loci) - 1):
+        first = tiles.offsets[tiles.loci[tile]]
+        for i in range(len(q)):
+            for j in range(tiles.starts[tile, i], tiles.starts[tile, i + 1]):
+                row, copies = out[first + tiles.entries[j]], 1.0 + (j < tiles.singles[tile, i])
+                for c in range(q.shape[1]):
+                    row[c] = fma(q[i, c], copies, row[c])

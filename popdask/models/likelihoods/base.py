@@ -28,6 +28,16 @@ class Moves(NamedTuple):
     """(cluster,): allele copies at a locus, missing ones included."""
 
 
+class Derivatives(NamedTuple):
+    """Steps that write the log-likelihood's derivatives at the centre."""
+
+    slope: Step
+    curvature: Step
+    """An estimate from some of the loci, which differ with the number that it is given."""
+    counts: Step
+    """Writes the allele counts that the centres alone would lead one to expect."""
+
+
 class Likelihood:
     """Pr(one part of a cohort's data | ancestry, P), split into `jobs` that can run side by side.
 
@@ -37,6 +47,7 @@ class Likelihood:
     """
 
     jobs = 1
+    has_derivatives = False
     adds_to_counts = False
     """Whether it adds to allele counts that others write, so that it must run after them."""
 
@@ -53,4 +64,8 @@ class Likelihood:
         self, q: Table, moves: Moves, fits: Table, log_likelihoods: Table
     ) -> list[tuple[Step, Step]]:
         """Scoring writes each individual's log-likelihood in each cluster, up to a constant."""
+        raise NotImplementedError
+
+    def derivatives(self, centre: Table, slopes: Table, curvatures: Table) -> list[Derivatives]:
+        """If it `has_derivatives`, and after `with_admixture`: those of each job."""
         raise NotImplementedError

@@ -68,7 +68,7 @@ class GammaAlpha(AlphaPrior):
         group: np.ndarray,
         counts: Table,
         totals: np.ndarray | None,
-        prior: tuple[Table, Table, float],
+        prior: tuple[Table, Table, float, float],
         shared: bool,
     ) -> None:
         super().__init__(chains, group, min(HELD_ALPHA, math.exp(prior[2]) / 2))
@@ -80,7 +80,6 @@ class GammaAlpha(AlphaPrior):
             self._groups,
             *prior,
             shared,
-            1e9 if chains.problem.location_names else chains.alpha_stride,
             self.log_alpha,
             steps,
             table(chains.k),
@@ -111,7 +110,7 @@ class LocationAlpha(GammaAlpha):
         self.overall = g = Walk(
             chains, "overall", GammaPrior.uniform(settings.alpha_max), start, k, shared=False
         )
-        prior = g.value, r.value, LARGEST_LOG_ALPHA
+        prior = g.value, r.value, LARGEST_LOG_ALPHA, 0.0
         super().__init__(chains, locations[rows], counts, totals, prior, shared=False)
         overall = g.prior, g.log_value, g.value
         steps, rng = chains.step_size("shift", k, fill=0.3), chains.stream("shift")
@@ -199,5 +198,10 @@ def plain_alpha(
         # A power of two, so that mean times rate is exactly the uniform's shape of 1.
         rate = 2.0**-60
         mean, log_high = 1 / rate, math.log(settings.alpha_max)
-    prior = table(k, fill=mean), table(k, fill=rate), log_high
+    sum_power = 0.0
+    if chains.problem.uses("share_prior") and (share := settings.share_prior):
+        # The gamma prior is then on the mean alpha, and the alphas' shares are Dirichlet.
+        sum_power, rate = settings.alpha_prior_shape - k * share, rate / k
+        mean = share / rate
+    prior = table(k, fill=mean), table(k, fill=rate), log_high, sum_power
     return GammaAlpha(chains, everyone, counts, totals, prior, not settings.alpha_per_cluster)

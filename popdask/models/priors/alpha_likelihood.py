@@ -95,7 +95,7 @@ def largest(values: Table) -> Vector:
 
 
 @inline
-def _log_sum(logs: Table) -> Vector:
+def log_sum(logs: Table) -> Vector:
     top, total = largest(logs), floats(0.0)
     for c in range(len(logs)):
         total += exp(logs[c] - top)
@@ -113,7 +113,7 @@ def compare(groups: Groups, group: int, new: Table, old: Table, first: int, last
     ratio, k = doubles(0.0), len(old)
     for c in range(first, last + 1):
         whole = c == last
-        log_new, log_old = (_log_sum(new), _log_sum(old)) if whole else (new[c], old[c])
+        log_new, log_old = (log_sum(new), log_sum(old)) if whole else (new[c], old[c])
         after, before, row = exp(log_new), exp(log_old), above[group, k if whole else c]
         part = row[0] * (log_new - log_old)
         for j in range(1, len(row)):

@@ -5,15 +5,10 @@ import numpy as np
 from popdask.lanes.arrays import Table, Vector
 from popdask.lanes.kernel import Kernel, inline
 from popdask.lanes.maths import exp, log, log_gamma_peak
-from popdask.lanes.vector import absolute, doubles, floats, fma, maximum, minimum, sqrt, where
-from popdask.models.priors.alpha_likelihood import Groups, compare, largest, tally_groups
+from popdask.lanes.vector import doubles, floats, fma, maximum, minimum, sqrt, where
+from popdask.models.priors.alpha_likelihood import Groups, compare, largest, log_sum, tally_groups
 from popdask.models.problem import LARGEST_LOG_ALPHA
-from popdask.models.runtime.metropolis import LONGEST, SHORTEST, GammaPrior, accept, adapted, jump
-
-
-@inline
-def _longest_step(log_alpha: Vector) -> Vector:
-    return maximum(exp(-maximum(log_alpha, -40.0)), exp(log_alpha) * 0.5)
+from popdask.models.runtime.metropolis import GammaPrior, accept, adapted, jump
 
 
 @inline
@@ -73,8 +68,8 @@ def update_alphas(
     means: Table,
     rates: Table,
     log_high: float,
+    sum_power: float,
     shared: bool,
-    stride: float,
     log_alpha: Table,
     steps: Table,
     proposal: Table,
@@ -83,10 +78,10 @@ def update_alphas(
 ) -> None:
     """Metropolis steps on log alpha, a priori Gamma(shape means * rates, rates) up to a bound.
 
-    A group's alphas move one at a time, then perhaps `together` by one factor. If `shared` they are
-    one parameter, whose prior counts once. A step is scaled by how many individuals use the
-    cluster: an unused alpha wanders over its whole prior, which may span hundreds of log units. It
-    is cut near `stride` on alpha's own scale, with Hastings's correction.
+    That prior is multiplied by the alphas' sum to the power `sum_power`. A group's alphas move one
+    at a time, then perhaps `together` by one factor. If `shared` they are one parameter, whose
+    prior counts once. A step is scaled by how many individuals use the cluster: an unused alpha
+    wanders over its whole prior, which may span hundreds of log units.
     """
     k = len(proposal)
     tally_groups(groups)
@@ -97,15 +92,10 @@ def update_alphas(
             known = floats(0.0)
             for c in range(first, last):
                 known += fma(means[c], rates[c], groups.above[group, c, 0])
-            wanted = steps[group, move] * sqrt(known + 1.0) / known * 2.0
-            size = largest(current) if move == k else current[move]
-            step, z = minimum(wanted, _longest_step(size) * stride), jump(rng)
-            change = step * z
-            shrink = step / minimum(wanted, _longest_step(size + change) * stride)
-            back = absolute(z) * shrink
-            ratio = where((back < SHORTEST) | (back > LONGEST), -1e30, log(shrink))
+            change = steps[group, move] * sqrt(known + 1.0) / known * 2.0 * jump(rng)
             for c in range(k):
                 proposal[c] = current[c] + change if first <= c < last else current[c]
+            ratio = (log_sum(proposal) - log_sum(current)) * sum_power
             for c in range(first, first + 1 if shared else last):
                 growth = exp(proposal[c]) - exp(current[c])
                 ratio = fma(means[c] * change - growth, rates[c], ratio)

@@ -8,10 +8,10 @@ from popdask.lanes.maths import exp
 from popdask.lanes.random import categorical
 from popdask.lanes.vector import floats, fma, maximum
 from popdask.models.frequencies.multinomial import (
-    Multinomials,
+    base_step,
     compare_concentrations,
     draw_step,
-    update_base,
+    star,
 )
 from popdask.models.priors.alpha import r_walk
 from popdask.models.runtime.chains import Chains, Part
@@ -53,6 +53,30 @@ class Labels(Part):
         """Draw the weights given the memberships q."""
 
 
+class SharedLabels(Labels):
+    """Everyone has the same weights, a priori Dirichlet(share_prior)."""
+
+    def __init__(self, chains: Chains, rows: np.ndarray, fit: Table, q: Table) -> None:
+        super().__init__(chains, rows, fit, q)
+        k, prior = chains.k, table(1, fill=chains.settings.share_prior)
+        model = star(
+            np.array([0, k]), table(k, 1), table(1, k, fill=1), prior, table(2, fill=[1, 0])
+        )
+        self._count = _count_by_location.bind(q, self.group, model.counts)
+        self._draw_weights = draw_step(self._rng, model, self.weights[0][:, None])
+
+    def update_weights(self) -> None:
+        # Equal weights at first, so that no cluster empties before the data have had their say.
+        if not self._chains.holding:
+            self._count()
+            self._draw_weights()
+
+
+def plain_labels(chains: Chains, rows: np.ndarray, fit: Table, q: Table) -> Labels:
+    shared = chains.settings.share_prior and chains.k > 1
+    return (SharedLabels if shared else Labels)(chains, rows, fit, q)
+
+
 class LocationLabels(Labels):
     """LOCPRIOR (Hubisz et al. 2009): weights gamma_s ~ Dirichlet(r eta), eta ~ Dirichlet(1).
 
@@ -67,10 +91,10 @@ class LocationLabels(Labels):
         self.eta = chains.keep("eta", k, fill=1 / k)
         self.gamma = chains.keep("gamma", k, sites)
         one, counts = table(2, fill=[1, 0]), table(k, sites)
-        model = Multinomials(np.array([0, k]), counts, self.eta, self.r.value, one)
+        model = star(np.array([0, k]), counts, self.eta[None], self.r.value, one)
         self._count = _count_by_location.bind(q, self.group, counts)
         self._compare_r = [compare_concentrations.bind(model, self.r.proposal, self.r.ratios[0])]
-        self._update_eta = update_base.bind(self._rng, model, one, table(sites), int)
+        self._update_eta = base_step(self._rng, model, one)
         self._draw_gamma = draw_step(self._rng, model, self.gamma)
         self._by_site = self.gamma.swapaxes(0, 1)
         self._period = chains.period(2 * k * sites)

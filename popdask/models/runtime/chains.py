@@ -1,8 +1,9 @@
 """What all parts of a model share: the clock, random streams, the state's registry and threads."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from popdask.lanes.kernel import Kernel, Step
 from popdask.lanes.random import stream
 from popdask.models import cost
 from popdask.models.problem import Problem
+from popdask.models.schedule import Schedule
 
 _EAGER_SWEEPS = 40
 
@@ -26,16 +28,17 @@ class Chains:
     neither hold nor adapt, so they are exact MCMC.
     """
 
-    alpha_stride = 0.05
-    """The largest typical step of a plain alpha. On weak data the posterior has a second mode, with
-    a large alpha and no structure, and longer steps carry about one chain in fifty there."""
+    stationary = True
+    """Whether a lane keeps to one distribution, so that its moves can be fitted to that."""
 
-    def __init__(self, problem: Problem, k: int, role: str, index: int) -> None:
+    def __init__(self, problem: Problem, k: int, role: str, index: int, schedule: Schedule) -> None:
         self.problem, self.settings, self.k = problem, problem.settings, k
         self.state: dict[str, Table] = {}
         self.step_sizes: list[Table] = []
         self.threads = 1
-        self.release = self.settings.burnin // 4
+        self.schedule, self.burnin = schedule, schedule.burnin_ends(0)
+        """The first round's."""
+        self.release = self.burnin // 4
         self._identity = f"{problem.name}/{k}/{role}/{index}"
         self._pool: tuple[int, ThreadPoolExecutor] | None = None
         self.power = self.keep("power", 2, fill=[1, 0])
@@ -44,13 +47,20 @@ class Chains:
 
     def set_sweep(self, sweep: int) -> None:
         self.sweep = sweep
-        self.kept = sweep - self.settings.burnin
-        """Kept sweeps before this one; negative during burn-in."""
+        self.kept = sweep - self.schedule.burnin_ends(sweep)
+        """Kept sweeps of this round before this one; negative during a burn-in."""
         self.holding = sweep < self.release
         age = sweep if self.holding else sweep - self.release
         self.adaptation = 0.0 if self.kept >= 0 else (1 + age / 4) ** -0.5
         self.eager = self.kept < 0 and age < _EAGER_SWEEPS
         """Just after the start and the release, periodic updates run on every sweep."""
+
+    @contextmanager
+    def rehearsing(self, sweep: int) -> Iterator[None]:
+        """Let parts be updated before the first sweep, as if it were early in a burn-in."""
+        self.sweep, self.holding, self.eager, self.adaptation = sweep, False, True, 0.2
+        yield
+        self.set_sweep(0)
 
     def period(self, terms: float) -> int:
         return cost.period(self.problem, self.k, terms)
@@ -152,6 +162,8 @@ class Average:
         self._add = accumulate.bind(flat(values), flat(self._total))
 
     def record(self) -> None:
+        if self._chains.kept == 0:
+            self._total.fill(0)
         if self._chains.kept % self._period == 0:
             self._add()
 

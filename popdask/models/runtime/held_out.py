@@ -3,7 +3,7 @@
 import numpy as np
 
 from popdask.data.genotypes import MISSING, Genotypes
-from popdask.lanes.arrays import Table, table
+from popdask.lanes.arrays import WIDTH, Table, table
 from popdask.lanes.kernel import Kernel
 from popdask.lanes.maths import empty_product, log_product, times
 from popdask.lanes.vector import doubles, floats, fma
@@ -11,70 +11,98 @@ from popdask.models.ancestry.base import AncestryModel
 from popdask.models.runtime.chains import Average, Chains, Part
 
 _SCORE_EVERY = 50
+_CONCENTRATIONS = 2.0, 6.0, 20.0, 60.0, 200.0, 1_000.0
 
 
 class HeldOut(Part):
-    """The mean, over the posterior from the training loci, of log Pr(held-out loci | Q)."""
+    """How well ancestry from the training loci predicts the held-out ones.
+
+    Without admixture it is Jay et al.'s score, the posterior mean of log Pr(held-out loci | labels)
+    under independent frequencies. With admixture single draws of Q are too noisy for that, and flat
+    frequencies make every cluster too dear. So the mean of Q is scored, with frequencies drawn
+    towards the pooled ones as strongly as predicts best.
+    """
 
     def __init__(
         self, chains: Chains, held_out: Genotypes, ancestries: list[AncestryModel]
     ) -> None:
         self._chains, self._ancestries = chains, ancestries
-        self._q = table(held_out.num_individuals, chains.k)
-        sizes, score = np.diff(held_out.allele_offsets).astype(np.int64), table(1, dtype=np.float64)
-        self._average = Average(chains, "score", score, _SCORE_EVERY)
+        self._q, self._value = table(held_out.num_individuals, chains.k), table(1, dtype=np.float64)
+        self._admixed = chains.problem.model.admixed
+        self._average = Average(chains, "score", self._value, _SCORE_EVERY)
         self._score = score_loci.bind(
             np.array(held_out.calls.swapaxes(0, 1), order="C"),
-            sizes,
+            np.array(held_out.allele_offsets, np.int64),
+            held_out.allele_counts(),
             chains.settings.lambda_,
             self._q,
-            table(int(sizes.max()), chains.k),
+            table(int(np.diff(held_out.allele_offsets).max()), chains.k),
             table(2, chains.k),
-            score,
+            self._value,
+            float,
         )
 
     def record(self) -> None:
-        if self._chains.kept % _SCORE_EVERY == 0:
+        if not self._admixed and self._chains.kept % _SCORE_EVERY == 0:
             for ancestry in self._ancestries:
                 self._q[ancestry.rows] = ancestry.q
-            self._score()
+            self._score(0.0)
             self._average.record()
 
     def means(self) -> dict[str, np.ndarray]:
-        return {"validation_score": self._average.mean(np.float64)[:, 0]}
+        if not self._admixed:
+            return {"validation_score": self._average.mean(np.float64)[:, 0]}
+        for ancestry in self._ancestries:
+            self._q[ancestry.rows] = np.moveaxis(ancestry.q_average.mean(), 0, -1)
+        best = np.full(WIDTH, -np.inf)
+        for concentration in _CONCENTRATIONS:
+            self._score(concentration)
+            best = np.maximum(best, np.asarray(self._value[0]))
+        return {"validation_score": best}
 
 
 @Kernel
 def score_loci(
     calls: np.ndarray,
-    sizes: np.ndarray,
-    prior: float,
+    offsets: np.ndarray,
+    pooled: np.ndarray,
+    flat_prior: float,
     q: Table,
     counts: Table,
     by_cluster: Table,
     out: Table,
+    concentration: float,
 ) -> None:
     """Write the log probability of `calls` (locus, individual, copy), each copy given those before.
 
-    A copy is predicted from Dirichlet(prior) frequencies updated by the earlier copies, and is then
-    shared among the clusters by its chance of coming from each. That is a proper distribution over
-    the held-out alleles for any Q, so scores compare across models. For 0/1 memberships it is
-    exactly the Dirichlet-multinomial Pr(X | Z).
+    A copy is predicted from Dirichlet frequencies updated by the earlier copies, and is then shared
+    among the clusters by its chance of coming from each. With no `concentration` the prior is flat,
+    and for 0/1 memberships this is exactly the Dirichlet-multinomial Pr(X | Z). Otherwise the prior
+    is centred on the frequencies among all other individuals.
     """
     k, totals, weights, score = q.shape[1], by_cluster[0], by_cluster[1], doubles(0.0)
     for locus in range(len(calls)):
+        size, everyone = offsets[locus + 1] - offsets[locus], 0
+        for allele in range(size):
+            everyone += pooled[offsets[locus] + allele]
+            for c in range(k):
+                counts[allele, c] = 0.0
         for c in range(k):
-            totals[c] = prior * sizes[locus]
-            for allele in range(sizes[locus]):
-                counts[allele, c] = prior
+            totals[c] = concentration or flat_prior * size
         product = empty_product()
         for i in range(len(q)):
             for copy in range(calls.shape[2]):
-                if calls[locus, i, copy] == MISSING:
+                allele = calls[locus, i, copy]
+                if allele == MISSING:
                     continue
-                seen, chance = counts[calls[locus, i, copy]], floats(0.0)
+                like, others = pooled[offsets[locus] + allele], everyone
+                for other in range(calls.shape[2]):
+                    own = calls[locus, i, other]
+                    like, others = like - (own == allele), others - (own != MISSING)
+                prior = concentration * (like + 0.5) / (others + 0.5 * size) or flat_prior
+                seen, chance = counts[allele], floats(0.0)
                 for c in range(k):
-                    weights[c] = q[i, c] * seen[c] / totals[c]
+                    weights[c] = q[i, c] * (seen[c] + prior) / totals[c]
                     chance += weights[c]
                 product, scale = times(product, chance), 1.0 / chance
                 for c in range(k):

@@ -14,7 +14,7 @@ from popdask.lanes.vector import doubles, floats, fma, maximum, minimum, where
 from popdask.models.runtime.chains import Chains
 
 _TARGET_ACCEPTANCE = 0.35
-SHORTEST, LONGEST = 0.5, 1.43
+_SHORTEST, _LONGEST = 0.5, 1.43
 _LARGEST_STEP = 3.0
 _LEAP_SHARE = 0.25
 # At this concentration a cluster's frequencies equal the ancestor's to five digits.
@@ -47,13 +47,13 @@ def accept(rng: Table, log_ratio: Vector) -> Vector:
 
 @inline
 def jump(rng: Table) -> Vector:
-    """A step of either sign and of about unit length, uniform between `SHORTEST` and `LONGEST`.
+    """A step of either sign and of about unit length, uniform between `_SHORTEST` and `_LONGEST`.
 
     Unlike a normal step it wastes no proposals near 0, so a walk mixes faster. In a bounded range
     the caller must keep its scale below half the width, or a chain could have nowhere to go.
     """
-    spread = fma(uniform(rng), 2.0, -1.0) * (LONGEST - SHORTEST)
-    return spread + where(spread > 0.0, SHORTEST, -SHORTEST)
+    spread = fma(uniform(rng), 2.0, -1.0) * (_LONGEST - _SHORTEST)
+    return spread + where(spread > 0.0, _SHORTEST, -_SHORTEST)
 
 
 @inline
@@ -80,12 +80,18 @@ def _shown(log_value: Vector, drift: Constant) -> Vector:
 
 
 @Kernel
+def _show(log_value: Table, value: Table, drift: Constant) -> None:
+    for c in range(len(value)):
+        value[c] = _shown(log_value[c % len(log_value)], drift)
+
+
+@Kernel
 def _propose(rng: Table, state: _State, prior: GammaPrior, drift: Constant) -> None:
     """A step in the logarithm or, now and then, a leap to a draw with density x^(shape-1).
 
     A prior with a small shape spreads over hundreds of units of log x, which steps cannot cross.
     """
-    leap_share = _LEAP_SHARE if 0 < prior.shape < 0.5 else 0.0
+    leap_share = _LEAP_SHARE if 0 < prior.shape < 0.5 and prior.log_low < -20 else 0.0
     widest = (prior.log_high - prior.log_low) / 2
     for j in range(len(state.log_value)):
         old = state.log_value[j]
@@ -145,14 +151,16 @@ class Walk:
         self.proposal = table(columns)
         self.ratios = table(jobs, columns, dtype=np.float64)
         self.log_proposal = table(count)
-        step = chains.step_size(name, count, fill=0.5)
+        self._step = step = chains.step_size(name, count, fill=0.5)
+        self._log_start = math.log(start)
+        self._show = _show.bind(self.log_value, self.value, drift)
         state = _State(
             self.log_value, self.log_proposal, step, table(count), self.value, self.proposal
         )
         rng = chains.stream(name)
         self._propose = _propose.bind(rng, state, prior, drift)
         self._decide = _decide.bind(rng, state, prior, self.ratios, float)
-        floored = prior._replace(log_low=math.log(start))
+        floored = prior._replace(log_low=max(math.log(start), prior.log_low))
         self._decide_above = _decide.bind(rng, state, floored, self.ratios, float)
 
     def update(self, jobs: Sequence[Step]) -> None:
@@ -160,6 +168,16 @@ class Walk:
         self._propose()
         self._chains.run(jobs)
         (self._decide_above if self._chains.holding else self._decide)(self._chains.adaptation)
+
+    def place(self, values: np.ndarray, step: float) -> None:
+        """Start again from these (column, lane) values, or the nearest that are allowed."""
+        low = self._log_start if self._chains.holding else -math.inf
+        logs = np.log(values.mean(0, keepdims=True) if self._shared else values).round(3)
+        self.log_value[...] = logs.clip(
+            max(low, self.prior.log_low) + 0.01, self.prior.log_high - 0.01
+        )
+        self._step[...] = step
+        self._show()
 
     def draw(self) -> np.ndarray:
         values = np.exp(lanes_first(self.log_value, np.float64)).astype(np.float32)

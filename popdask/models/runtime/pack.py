@@ -15,10 +15,11 @@ from popdask.models.problem import Problem
 from popdask.models.runtime.chains import Chains, Part
 from popdask.models.runtime.held_out import HeldOut
 from popdask.models.runtime.start import clustered_start, wants_clustered_start
+from popdask.models.schedule import Schedule
 from popdask.models.table import SINGLE_CLUSTER, Model, load
 from popdask.models.variables import ROLES
 
-SAMPLER_VERSION = 1
+SAMPLER_VERSION = 2
 """Saved in every checkpoint. It rises when the state's tables change their names or meanings."""
 
 
@@ -32,8 +33,8 @@ class Pack:
 
     _chains_type, _frequencies_type = Chains, Frequencies
 
-    def __init__(self, problem: Problem, k: int, role: str = "fit", index: int = 0) -> None:
-        self.chains = chains = self._chains_type(problem, k, role, index)
+    def __init__(self, problem: Problem, k: int, role: str, index: int, schedule: Schedule) -> None:
+        self.chains = chains = self._chains_type(problem, k, role, index, schedule)
         self._names = problem.variables(k, role)
         genotypes, fold = problem.genotypes, ROLES[role].fold
         if fold is not None:
@@ -55,7 +56,7 @@ class Pack:
         terms = tuple(flat(ancestry.log_likelihoods) for ancestry in self.ancestries)
         self._record_likelihood = record_likelihood.bind(terms, self._likelihood, int)
         self._genotypes = genotypes
-        self._clustered = wants_clustered_start(chains, genotypes)
+        self._clustered = wants_clustered_start(chains)
         for ancestry in () if self._clustered else self.ancestries:
             ancestry.start()
 
@@ -81,6 +82,8 @@ class Pack:
         if self._clustered and sweeps and not chains.sweep:
             # Not done on creation, so that a pack which is restored does not pay for it.
             self.ancestries[0].start(clustered_start(chains, self._genotypes))
+        if sweeps and not chains.sweep and chains.burnin:
+            self.frequencies.start()
         for sweep in range(chains.sweep + 1, chains.sweep + sweeps + 1):
             for part in self._parts:
                 part.update()
@@ -89,6 +92,8 @@ class Pack:
             chains.set_sweep(sweep)
 
     def _record(self) -> None:
+        if self.chains.kept == 0:
+            self._likelihood.fill(0)
         self._record_likelihood(self.chains.kept + 1)
         for part in self._parts:
             part.record()
@@ -135,15 +140,20 @@ class Pack:
 
     def restore(self, state: Mapping[str, np.ndarray]) -> None:
         """Go on from the `state` of a pack made with the same arguments."""
-        if int(state.get("sampler", 1)) > SAMPLER_VERSION:
+        if (version := int(state.get("sampler", 1))) > SAMPLER_VERSION:
             raise StoreError("A later popdask began these chains. Upgrade to continue them.")
         for name, values in self.chains.state.items():
-            values[...] = state[name]
+            # What only a later version keeps is its tuning, which may start afresh.
+            if name in state or version == SAMPLER_VERSION:
+                values[...] = state[name].reshape(values.shape)
+        self.frequencies.restored()
         self.chains.set_sweep(int(state["sweep"]))
 
 
-def make_pack(problem: Problem, k: int, role: str = "fit", index: int = 0) -> Pack:
-    return load(ROLES[role].sampler)(problem, k, role, index)
+def make_pack(
+    problem: Problem, k: int, role: str = "fit", index: int = 0, schedule: Schedule | None = None
+) -> Pack:
+    return load(ROLES[role].sampler)(problem, k, role, index, schedule or problem.first_schedule(k))
 
 
 @Kernel

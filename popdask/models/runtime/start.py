@@ -1,102 +1,186 @@
-"""Where chains begin when the data are strong enough to hold them in the first mode they meet.
+"""Where chains begin.
 
-From a random start, chance decides which populations share a cluster, and no later sweep undoes
-it. So each lane groups the individuals, by k-means from its own random seeds on the leading
-principal components, into more groups than needed, and merges the most alike until K are left. This
+From a random start, chance decides which populations share a cluster, and on strong data no later
+sweep undoes it. So each lane searches for a good partition among the principal components. It
+splits every group along that group's own leading component, merges back down to K, and repeats.
+Splitting within groups finds differences that are lost in the noise of the whole sample. This
 precedes the burn-in and has no bearing on the posterior.
 """
 
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
 import numpy as np
 
-from popdask.data.dosages import allele_table, k_means
-from popdask.data.genotypes import MISSING, Genotypes
+from popdask.data.components import RARE, centred, decompose, degrees_of_freedom
+from popdask.data.dosages import Dosages, rows_per_locus
+from popdask.data.genotypes import Genotypes
 from popdask.lanes.arrays import WIDTH
 from popdask.models.runtime.chains import Chains
 
-_FEWEST_COPIES = 60  # of one individual; with fewer, chains move between modes by themselves
-_MOST_CELLS, _MOST_ALLELES = 10_000_000, 20_000
+_MOST_SIDE, _MOST_COMPONENTS = 3_000, 160
 _MOST_CLUSTERS = 30
-_SPARE = 2.5
-_POWER_STEPS = 6
+_EXTRA_ROUNDS, _POWER_STEPS = 2, 8
+_ENTROPY_WEIGHTS = np.linspace(0.55, 0.95, WIDTH)
+"""Lanes differ in how much they favour small groups, so that they try different partitions."""
+_LONE_PENALTY = 40.0
+"""A group of n costs this over n in log probability, which keeps stray individuals in others."""
+
+_NOISE_MARGIN = 1.1
+"""The groups were chosen to be distinct, so their noise looks smaller than it is."""
 
 
-def wants_clustered_start(chains: Chains, genotypes: Genotypes) -> bool:
+class _Scores(NamedTuple):
+    points: np.ndarray
+    """(individual, component)"""
+    beyond: float
+    """The mean squared length in the components that were left out."""
+    freedom: float
+    """How many independent frequencies the data are worth."""
+
+
+_SCORES: WeakKeyDictionary[Genotypes, _Scores] = WeakKeyDictionary()
+
+
+def wants_clustered_start(chains: Chains) -> bool:
     settings = chains.settings
     guided = settings.start_at_pop_info or settings.use_pop_info or settings.reference_panel
-    strong = genotypes.calls[0].size >= _FEWEST_COPIES
-    return strong and not guided and 1 < chains.k <= _MOST_CLUSTERS and settings.burnin > 0
+    return not guided and 1 < chains.k <= _MOST_CLUSTERS and chains.burnin > 0
 
 
 def clustered_start(chains: Chains, genotypes: Genotypes) -> np.ndarray:
     """(individual, lane): a label below K for everyone."""
-    alleles = genotypes.num_alleles
-    stride = max(genotypes.num_individuals * alleles / _MOST_CELLS, alleles / _MOST_ALLELES)
-    if stride > 1:
-        genotypes = genotypes.take_loci(np.arange(0, genotypes.num_loci, stride).astype(int))
+    if genotypes not in _SCORES:
+        _SCORES[genotypes] = _scores(genotypes)
     rng, k, pinned = np.random.default_rng(chains.seed("start")), chains.k, chains.problem.pinned
-    groups = min(int(_SPARE * k), genotypes.num_individuals)
-    dosages = allele_table(genotypes)
-    scores = _scores(dosages, genotypes, groups, rng)
-    labels = np.empty((len(scores), WIDTH), np.intp)
-    for lane in range(WIDTH):
-        group = k_means(scores, groups, rng)
-        counts = (np.eye(groups, dtype=np.float32)[group].T @ dosages).astype(np.intp)
-        label = rng.permutation(k)[merge(counts, genotypes.allele_offsets, k)][group]
+    labels = np.empty((genotypes.num_individuals, WIDTH), np.intp)
+    for lane, weight in enumerate(rng.permutation(_ENTROPY_WEIGHTS)):
+        label = rng.permutation(k)[partition(_SCORES[genotypes], k, weight, rng)]
         labels[:, lane] = (
             label if pinned is None else label - np.bincount(label[pinned]).argmax() - 1
         )
     return labels % k
 
 
-def _scores(
-    dosages: np.ndarray, genotypes: Genotypes, count: int, rng: np.random.Generator
+def positions(genotypes: Genotypes, labels: np.ndarray, k: int) -> np.ndarray:
+    """(individual, axis, lane): where each lies among the groups' means, in units of its noise.
+
+    An individual is left out of its own group's mean.
+    """
+    points, beyond, freedom = _SCORES[genotypes]
+    size, squares = len(points), (points**2).sum(1)
+    # What was left out adds to each one's product with itself, and comes off the rest.
+    floor = beyond * size / max(size - points.shape[1], 1)
+    points = points * np.sqrt(1 - floor / np.maximum((points**2).sum(0), floor + 1e-9))
+    found = np.zeros((size, k - 1, WIDTH))
+    for lane, members in enumerate(np.eye(k)[labels.T]):
+        n = members.sum(0).clip(1)
+        means = members.T @ points / n[:, None]
+        own = members * (points**2).sum(1, keepdims=True)
+        along = (points @ means.T * n - own) / (n - members).clip(1)
+        noise = max(squares.mean() + beyond - n @ (means**2).sum(1) / size, 1e-6)
+        centring = np.eye(k) - 1 / k
+        spread = centring @ (means @ means.T + np.diag(floor / n + 1e-3 * noise)) @ centring
+        variances, axes = np.linalg.eigh(spread * noise / max(freedom, 1))
+        found[..., lane] = (
+            (along - along.mean(0)) @ axes[:, 1:] / np.sqrt(_NOISE_MARGIN * variances[1:])
+        )
+    return found.round(3)
+
+
+def _scores(genotypes: Genotypes) -> _Scores:
+    size, rows = genotypes.num_individuals, rows_per_locus(genotypes).sum()
+    if min(size, rows) > _MOST_SIDE:
+        genotypes = genotypes.take_loci(
+            np.arange(0, genotypes.num_loci, rows / _MOST_SIDE).astype(int)
+        )
+
+    def scale(block: Dosages, mean: np.ndarray) -> np.ndarray:
+        variance = np.where(block.weight == 2, mean * (1 - mean), mean)
+        return 16 / np.sqrt(variance + RARE / size)
+
+    # Whole numbers have exact products, so the processor's order of adding cannot change a start.
+    values, vectors = decompose(genotypes, map(np.rint, centred(genotypes, scale)))
+    points = vectors[:, :_MOST_COMPONENTS] * np.sqrt(values[:_MOST_COMPONENTS])
+    points = points if len(values) else np.zeros((size, 1))
+    return _Scores(points, values[_MOST_COMPONENTS:].sum() / size, degrees_of_freedom(genotypes))
+
+
+def partition(
+    scores: _Scores, k: int, entropy_weight: float, rng: np.random.Generator
 ) -> np.ndarray:
-    """The leading components, by subspace iteration, each shrunk by the size of the least.
+    """Each individual's group, of at most k."""
+    labels = np.zeros(len(scores.points), np.intp)
+    for _ in range((k - 1).bit_length() + _EXTRA_ROUNDS):
+        labels = _merge(scores, _split(scores.points, labels, rng), k, entropy_weight)
+        for _ in range(3):
+            moved = _nearest(scores.points, labels)
+            if np.array_equal(moved, labels) or len(np.unique(moved)) <= labels.max():
+                break
+            labels = moved
+    return labels
 
-    It is done in float64, so that the processor's rounding is far too small to change a label.
-    """
-    locus = genotypes.allele_loci()
-    called = (genotypes.calls != MISSING).sum(axis=2, dtype=np.uint8)
-    totals = dosages.sum(axis=0, dtype=float)
-    frequency = totals / np.maximum(called.sum(axis=0), 1)[locus]
-    centred = called[:, locus] * -frequency
-    centred += dosages
-    centred /= np.sqrt(frequency + 1 / len(dosages))
-    basis = rng.normal(size=(len(centred), min(count + 4, len(centred))))
+
+def _members(labels: np.ndarray) -> np.ndarray:
+    return np.eye(labels.max() + 1)[labels]
+
+
+def _renumbered(labels: np.ndarray) -> np.ndarray:
+    return (np.cumsum(np.bincount(labels) > 0) - 1)[labels]
+
+
+def _split(points: np.ndarray, labels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Cut every group in two, by 2-means along its leading component."""
+    members = _members(labels)
+    within = points - members @ (members.T @ points / members.sum(0)[:, None])
+    along = members * rng.normal(size=(len(points), 1))
     for _ in range(_POWER_STEPS):
-        basis = np.linalg.qr(centred @ (centred.T @ basis))[0]
-    loadings = centred.T @ basis
-    variances, rotation = np.linalg.eigh(loadings.T @ loadings)
-    return basis @ rotation * (variances - variances[0]) / np.sqrt(np.maximum(variances, 1e-6))
+        along = members * (within @ (within.T @ along))
+        along /= np.linalg.norm(along, axis=0) + 1e-9
+    along, cut = along.sum(1).round(9), np.zeros(len(points))
+    for _ in range(4):
+        halves = _renumbered(2 * labels + (along > cut))
+        sizes = np.bincount(halves)[halves]
+        means = np.bincount(halves, along)[halves] / sizes
+        cut = np.bincount(labels, means / sizes)[labels] / 2
+    return halves
 
 
-def merge(counts: np.ndarray, offsets: np.ndarray, k: int) -> np.ndarray:
-    """Each cluster's label after merging, pair by pair, where the likelihood loses least.
+def _merge(scores: _Scores, labels: np.ndarray, k: int, entropy_weight: float) -> np.ndarray:
+    """Merge groups, pair by pair, where the evidence for two rather than one is least.
 
-    `counts` is (cluster, allele).
+    If their means differ r times as much as sampling explains, the log Bayes factor is about
+    freedom (r - 1 - log r) / 2, less the entropy of the labels. By likelihood alone, a chance split
+    of a large population would beat a true split of a small one.
     """
-    totals = np.diff(np.pad(counts.cumsum(axis=1), ((0, 0), (1, 0)))[:, offsets], axis=1)
-    cells, alleles = np.hstack([counts, totals]), counts.shape[1]
-    n = np.arange(totals.sum(axis=0).max() + 1)
-    n_log_n = n * np.log(np.maximum(n, 1))
+    members = _members(labels)
+    n, sums = members.sum(0), members.T @ scores.points
+    products, squares = sums @ sums.T, members.T @ (scores.points**2).sum(1)
+    pooled = (squares - products.diagonal() / n).sum() / max(len(labels) - len(n), 1)
+    merged, barred = np.arange(len(n)), np.eye(len(n), dtype=bool)
+    for _ in range(len(n) - k):
+        means, both = products / np.outer(n, n), n[:, None] + n
+        length, entropy = means.diagonal(), n * np.log(n)
+        scatter = squares - length * n
+        noise = np.maximum((scatter[:, None] + scatter + 2 * pooled) / both, pooled)
+        gap = (length[:, None] + length - 2 * means) * np.outer(n, n) / both
+        r = np.maximum((gap + scores.beyond) / (noise + scores.beyond + 1e-6), 1)
+        loss = scores.freedom / 2 * (r - 1 - np.log(r))
+        loss -= entropy_weight * (both * np.log(both) - entropy[:, None] - entropy)
+        loss -= _LONE_PENALTY * (1 / n[:, None] + 1 / n - 1 / both)
+        a, b = np.unravel_index(np.where(barred, np.inf, loss.round(4)).argmin(), loss.shape)
+        products[a] += products[b]
+        products[:, a] += products[:, b]
+        n[a], squares[a] = n[a] + n[b], squares[a] + squares[b]
+        merged[merged == b], barred[b], barred[:, b] = a, True, True
+    return _renumbered(merged[labels])
 
-    def best_fit(rows: np.ndarray) -> np.ndarray:
-        terms = n_log_n[rows]
-        return terms[:, :alleles].sum(axis=1) - terms[:, alleles:].sum(axis=1)
 
-    def losses(cluster: int, others: np.ndarray) -> np.ndarray:
-        # Rounded, so that the last bits of a logarithm cannot decide between equal losses.
-        return np.round(fits[cluster] + fits[others] - best_fit(cells[cluster] + cells[others]), 4)
-
-    fits, label = best_fit(cells), np.arange(len(cells))
-    loss = np.full((len(cells),) * 2, np.inf)
-    for cluster in range(len(cells)):
-        loss[cluster, :cluster] = losses(cluster, label[:cluster])
-    for _ in range(len(cells) - k):
-        gone, kept = np.unravel_index(loss.argmin(), loss.shape)
-        cells[kept] += cells[gone]
-        label[label == gone], fits[kept] = kept, best_fit(cells[[kept]])[0]
-        loss[[gone, kept]] = loss[:, [gone, kept]] = np.inf
-        others = np.setdiff1d(label, kept)
-        loss[kept, others] = losses(int(kept), others)
-    return np.unique(label, return_inverse=True)[1]
+def _nearest(points: np.ndarray, labels: np.ndarray) -> np.ndarray:
+    """Each point's nearest group, judged without that point and without the groups' own noise."""
+    members, squares = _members(labels), (points**2).sum(1, keepdims=True)
+    sums, others = members.T @ points, members.sum(0) - members
+    towards = points @ sums.T - members * squares
+    pairs = (sums**2).sum(1) - members.T @ squares[:, 0] - 2 * members * towards
+    distance = pairs / np.maximum(others * (others - 1), 1) - 2 * towards / np.maximum(others, 1)
+    return np.where(others < 2, np.inf, distance.round(3)).argmin(1)

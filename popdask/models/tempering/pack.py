@@ -15,6 +15,7 @@ from popdask.models.frequencies.allele_frequencies import Frequencies
 from popdask.models.problem import Problem
 from popdask.models.runtime.chains import Chains, Part, in_turn
 from popdask.models.runtime.pack import Pack
+from popdask.models.schedule import Schedule
 from popdask.models.table import Model, load
 from popdask.models.tempering.reference_prior import DriftReference, ReferencePrior
 from popdask.models.tempering.rungs import Ladder
@@ -23,8 +24,7 @@ _LONGEST_PERIOD = 3
 
 
 class _Chains(Chains):
-    alpha_stride = 1e9  # the lowest rung must cover the whole prior
-    needs_likelihood = True
+    needs_likelihood, stationary = True, False
 
     def period(self, terms: float) -> int:
         # A ladder's error comes mostly from how slowly the hyperparameters follow the swaps.
@@ -33,6 +33,7 @@ class _Chains(Chains):
 
 class _Frequencies(Frequencies):
     _extra_fst_terms = 1
+    _may_nest = False  # a tree that is fitted to the data has no evidence of its own
 
     def __init__(self, chains: Chains, genotypes: Genotypes, with_logs: bool) -> None:
         super().__init__(chains, genotypes, with_logs=True)
@@ -85,8 +86,8 @@ class TemperedPack(Pack):
     _chains_type, _frequencies_type = _Chains, _Frequencies
     frequencies: _Frequencies
 
-    def __init__(self, problem: Problem, k: int, role: str, index: int) -> None:
-        super().__init__(problem, k, role, index)
+    def __init__(self, problem: Problem, k: int, role: str, index: int, schedule: Schedule) -> None:
+        super().__init__(problem, k, role, index, schedule)
         (ancestry,) = self.ancestries
         references = ancestry.prior.reference if k > 1 else None, self.frequencies.reference
         self._parts.append(Ladder(self.chains, self.frequencies, ancestry, *references))

@@ -81,7 +81,7 @@ class Ladder(Part):
             self._compare.append(drift.compare_step(self._others, self._gains[-2]))
         if self._reference:
             self._compare_reference = self._reference.compare_step(self._others, self._gains[-1])
-        self._respace_at = set(_RESPACE_AT * chains.settings.burnin // _EXCHANGE_EVERY)
+        self._respace_at = set(_RESPACE_AT * chains.burnin // _EXCHANGE_EVERY)
         self._set_powers = _set_powers.bind(rungs, chains.power, self._others)
         steps = tuple(map(flat, chains.step_sizes)) or (table(1),)
         self._exchange = exchange_rungs.bind(
@@ -94,7 +94,7 @@ class Ladder(Part):
             int,
             bool,
         )
-        self._spread_at = int(_SPREAD_AT * chains.settings.burnin)
+        self._spread_at = int(_SPREAD_AT * chains.burnin)
         self._nearest = 1 / (genotypes.num_individuals * chains.k)
 
     def _spread(self) -> None:
@@ -118,7 +118,7 @@ class Ladder(Part):
         if chains.kept % _EXCHANGE_EVERY:
             return
         if chains.sweep < self._spread_at:
-            if self._reference and chains.sweep >= _OBSERVE_FROM * chains.settings.burnin:
+            if self._reference and chains.sweep >= _OBSERVE_FROM * chains.burnin:
                 self._reference.observe(self._ancestry.q)
                 self._fits += flat(self._ancestry.log_likelihoods).sum(axis=0)
             return
@@ -126,11 +126,17 @@ class Ladder(Part):
             self._spread()
             return
         turn = chains.sweep // _EXCHANGE_EVERY
+        if chains.kept == 0:
+            self._rungs.kept[:] = 0
         chains.run(self._compare)
         if self._reference:
             self._compare_reference(turn)
         self._exchange(turn, chains.kept >= 0)
-        if chains.kept < 0 and turn in self._respace_at and self._rungs.window[0, 0] > 4:
+        if (
+            chains.sweep < chains.burnin
+            and turn in self._respace_at
+            and self._rungs.window[0, 0] > 4
+        ):
             self._respace()
         self._set_powers()
         if self._reference:

@@ -46,7 +46,7 @@ def modes(analysis: Analysis, options: PlotOptions, ax: Axes | None = None) -> D
     model = chosen_model(analysis, options)
     fits = [analysis.fit(model, k) for k in chosen_ks(analysis, options, model)]
     rows = [each for fit in fits for each in mode_rows(fit)]
-    return _draw(analysis, rows, options, ax, f"The most common modes of {model}.")
+    return _draw(analysis, rows, options, ax, f"The main modes of {model}.")
 
 
 def compare(analysis: Analysis, options: PlotOptions, ax: Axes | None = None) -> Drawing:

@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from popdask.errors import SettingError
 from popdask.output.figures.style import ACCENT, INK, MUTED, Drawing, panels, styled
 from popdask.output.selection import chosen_model
+from popdask.output.verdict.wording import CRITERIA, label
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k.criteria import Choice, choices
 from popdask.reducers.summary import criteria_table
@@ -22,7 +23,7 @@ def criteria(analysis: Analysis, options: PlotOptions, ax: Axes | None = None) -
     by_panel: dict[str, list[Choice]] = {}
     for choice in choices(analysis, model):
         if choice.values.notnull().any():
-            by_panel.setdefault(choice.panel, []).append(choice)
+            by_panel.setdefault(CRITERIA[choice.name][1], []).append(choice)
     if not by_panel:
         reasons = dict.fromkeys(choice.why for choice in choices(analysis, model))
         raise SettingError(f"No criterion for K has values: {'; '.join(reasons)}.")
@@ -38,12 +39,23 @@ def criteria(analysis: Analysis, options: PlotOptions, ax: Axes | None = None) -
         "axis), the line follows the best mode, and a red ring marks the K that a "
         "criterion prefers."
     )
+    if CRITERIA["support"][1] in by_panel:
+        caption += (
+            " A new cluster counts if its gain is above the dashed line, unless the chains "
+            "disagree on it (hollow points) or it holds only a few individuals."
+        )
     return Drawing(figure, criteria_table(analysis, model), caption)
 
 
 def _curve(axes: Axes, members: list[Choice]) -> None:
     (choice,) = members
     k, values = choice.values["k"].to_numpy(), choice.values.to_numpy()
+    if choice.name == "support":
+        axes.axhline(1, color=MUTED, lw=0.6, ls=(0, (4, 3)))
+        unsure = (
+            choice.others["reproducibility"] <= choice.others["reproducibility_needed"]
+        ).values
+        axes.plot(k[unsure], values[unsure], "o", mfc="white", mec=INK, ms=3.4, mew=0.7, zorder=3)
     if choice.points:
         x = [at + np.linspace(-0.18, 0.18, len(v) + 2)[1:-1] for at, v in choice.points.items()]
         y = np.concatenate(list(choice.points.values()))
@@ -55,12 +67,16 @@ def _curve(axes: Axes, members: list[Choice]) -> None:
     if choice.error is not None:
         axes.vlines(k, values - 2 * choice.error, values + 2 * choice.error, color=INK, lw=0.7)
     axes.plot(k, values, "o-", color=INK, ms=3)
-    if choice.k is not None:
+    if choice.k is not None and choice.values.sel(k=choice.k).notnull():
         axes.plot(
             choice.k, choice.values.sel(k=choice.k), "o", ms=9, mfc="none", mec=ACCENT, mew=1.2
         )
     axes.margins(y=0.08)
     axes.yaxis.set_major_locator(MaxNLocator(5))
+    if choice.name == "support":
+        axes.set_yscale("symlog", linthresh=1)
+        axes.set_ylim(-0.1, 2 * max(np.nanmax(values), 1))
+        axes.yaxis.set_major_formatter("{x:g}")
 
 
 def _counts(axes: Axes, members: list[Choice]) -> None:
@@ -69,7 +85,7 @@ def _counts(axes: Axes, members: list[Choice]) -> None:
     for place, (choice, shift) in enumerate(zip(members, shifts, strict=True)):
         axes.plot(
             choice.values["k"] + shift, choice.values, _MARKERS[place % len(_MARKERS)],
-            color=INK, mfc="white" if place % 2 else INK, ms=2.8, mew=0.6, label=choice.label,
+            color=INK, mfc="white" if place % 2 else INK, ms=2.8, mew=0.6, label=label(choice),
         )  # fmt: skip
     top = max(float(choice.values.max()) for choice in members)
     axes.set_ylim(-0.4, 1.3 * top + 0.8)

@@ -11,11 +11,10 @@ from matplotlib.patches import Patch, PathPatch
 from matplotlib.path import Path
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
-from popdask.errors import SettingError, some
+from popdask.errors import SettingError, counted, some
 from popdask.output.figures.coastlines import coast, shores
 from popdask.output.figures.style import INK, MUTED, Drawing, colours, panels, plain, styled
 from popdask.output.selection import chosen_covariate_fit, chosen_fit
-from popdask.output.verdict.findings import counted
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.prediction import geography
 from popdask.reducers.prediction.geography import Extent, Places

@@ -6,6 +6,7 @@ from functools import cache
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 import popdask
+from popdask.errors import counted, span
 from popdask.output.report.blocks import Block
 from popdask.output.report.sections import (
     ancestry,
@@ -17,7 +18,6 @@ from popdask.output.report.sections import (
     record,
 )
 from popdask.output.verdict.conclusion import reach_verdict
-from popdask.output.verdict.findings import counted, span
 from popdask.output.verdict.wording import model_summary
 from popdask.reducers.analysis import Analysis
 

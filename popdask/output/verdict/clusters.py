@@ -2,10 +2,20 @@
 
 from collections.abc import Iterator
 
-from popdask.output.verdict.findings import Finding, listed, span
-from popdask.reducers.analysis import Analysis
-from popdask.reducers.choice_of_k.criteria import COUNTS, Choice, choices, leading_choice
-from popdask.settings.run import MAX_CLUSTERS
+from popdask.errors import listed, some, span
+from popdask.output.verdict.findings import Finding
+from popdask.output.verdict.wording import label
+from popdask.reducers.analysis import Analysis, remembered
+from popdask.reducers.choice_of_k.criteria import (
+    COUNTS,
+    Choice,
+    choices,
+    leading_choice,
+    supported_k,
+)
+from popdask.reducers.choice_of_k.levels import main_groups
+from popdask.reducers.choice_of_k.support import large_clusters, steps
+from popdask.settings.run import MAX_CLUSTERS, MOST_SEARCHED
 
 TOPIC = "Number of clusters"
 
@@ -14,6 +24,8 @@ def supported(analysis: Analysis) -> Iterator[Finding]:
     for model in analysis.originals:
         ks, lead = analysis.ks(model), leading_choice(analysis, model)
         others = [c for c in choices(analysis, model) if c is not lead and c.k is not None]
+        if len(ks) == 1 and analysis.store.settings and analysis.store.settings.use_pop_info:
+            continue
         if len(ks) == 1:
             text = f"{model} has results for K = {ks[0]} only, so there is no K to choose."
             complete = sum(name == model for name, _ in analysis.stored) == 1
@@ -23,39 +35,122 @@ def supported(analysis: Analysis) -> Iterator[Finding]:
             why = next(c.why for c in choices(analysis, model) if c.decisive)
             text = f"{model}: no K can be recommended, because {why}."
             yield Finding(TOPIC, "note", f"{text} {_views(others)}." if others else text)
-        elif lead.k == 1:
-            text = (
-                f"{model}: no evidence of structure. By {lead.label}, K = {span(ks[1:])} "
-                f"{'does' if len(ks) == 2 else 'do'} no better than K = 1."
-            )
-            if idle := [c.label for c in others if c.k != 1 and not c.firm]:
-                text += f" Noise alone can lift {_named(idle)} above K = 1."
-            if dissent := [c for c in others if c.k != 1 and c.firm]:
-                text += f" However, {_views(dissent)}."
-            yield Finding(TOPIC, "note", text)
-        elif all(c.k == lead.k for c in others):
-            verb = "agree on" if others else "prefers"
-            text = f"{model}: {_named([c.label for c in (lead, *others)])} {verb} K = {lead.k:g}."
-            yield Finding(TOPIC, "good", text + _ties(lead))
         else:
-            text = (
-                f"{model}: the criteria disagree; {_views([lead, *others])}. Look at the bar plots "
-                "for each of these K, and report them all."
+            yield Finding(
+                TOPIC,
+                "note" if dissent(analysis, model) else "good",
+                f"{model}: {choice_in_words(analysis, model)}",
             )
-            yield Finding(TOPIC, "note", text + _ties(lead))
+
+
+def dissent(analysis: Analysis, model: str) -> list[Choice]:
+    """The criteria that prefer another K than the verdict does."""
+    lead = leading_choice(analysis, model)
+    others = [c for c in choices(analysis, model) if lead and c.k not in (None, lead.k)]
+    return [c for c in others if c.firm or (lead and lead.k != 1)]
+
+
+def choice_in_words(analysis: Analysis, model: str) -> str:
+    """For the verdict and for the methods alike."""
+    ks, lead = analysis.ks(model), leading_choice(analysis, model)
+    assert lead
+    agreeing = [label(c) for c in choices(analysis, model) if c.k == lead.k]
+    if lead.k == 1:
+        text = (
+            f"by {label(lead)}, K = {span(ks[1:])} {'does' if len(ks) == 2 else 'do'} no better "
+            "than K = 1."
+        )
+    else:
+        text = (
+            f"{_named(agreeing)} {'agree on' if len(agreeing) > 1 else 'prefers'} K = {lead.k:g}."
+        )
+    if lead.tied and lead.k != 1:
+        text += f" K = {span(lead.tied)} can do as well; the smaller K wins a tie."
+    if others := dissent(analysis, model):
+        text += f" Of the other criteria, {_views(others)}."
+    if lead.k == 1 and (
+        idle := [label(c) for c in choices(analysis, model) if c.k not in (None, 1) and not c.firm]
+    ):
+        text += f" Noise alone can lift {_named(idle)} above K = 1."
+    return text
+
+
+@remembered
+def levels(analysis: Analysis, model: str) -> list[list[int]]:
+    """The main groups that the supported clusters fall into, if they do."""
+    k = supported_k(analysis, model) or 1
+    if (
+        k < 3
+        or k not in analysis.ks(model)
+        or "allele_frequency" not in analysis.finished[model, k]
+    ):
+        return []
+    return main_groups(
+        analysis.fit(model, k)
+        .major.mean("allele_frequency")
+        .transpose("allele", "cluster")
+        .to_numpy()
+    )
+
+
+def details(analysis: Analysis) -> Iterator[Finding]:
+    """Levels of structure, and groups too small to count."""
+    for model in analysis.originals:
+        if groups := levels(analysis, model):
+            named = "; ".join(f"cluster{'s' * (len(g) > 1)} {listed(g)}" for g in groups)
+            text = f"{model}: the {len(groups)} main groups are {named}."
+            yield Finding("Levels", "note", text)
+        best = supported_k(analysis, model) or 1
+        if unclear := [
+            s.k for s in steps(analysis, model) if s.k > best and s.promising and not s.real
+        ]:
+            text = (
+                f"{model}: K = {span(unclear)} would fit better still, but the chains do not agree "
+                "on the further clusters. There is finer structure, such as families, drifted "
+                "sites or a gradient, that these loci cannot resolve."
+            )
+            yield Finding("Finer structure", "note", text)
+        for step in steps(analysis, model):
+            if step.real and step.k in (best, best + 1) and step.large < step.k:
+                q = analysis.fit(model, step.k).major.q
+                apart = q["sample"].values[~large_clusters(q.values)[q.values.argmax(1)]]
+                if len(apart):
+                    text = (
+                        f"{model}: K = {step.k} sets apart {some(apart)}, too few to count as a "
+                        "population. They may be relatives, or come from elsewhere."
+                    )
+                    yield Finding("Small clusters", "note", text)
+                    break
 
 
 def range_tried(analysis: Analysis) -> Iterator[Finding]:
     leads = {m: c.k for m in analysis.originals if (c := leading_choice(analysis, m))}
     if top := [m for m, k in leads.items() if k == analysis.ks(m)[-1]]:
         largest = max(analysis.ks(model)[-1] for model in top)
-        planned = max(k for model, k in analysis.stored if model in top)
+        highest = max(k for model, k in analysis.stored if model in top)
         text = (
             f"For {listed(top)} the best K is the largest "
-            f"{'finished' if planned > largest else 'tried'}, so a larger K may be better still."
+            f"{'finished' if highest > largest else 'tried'}, so a larger K may be better still."
         )
-        command = None if planned > largest else _more_k(analysis, largest + 1, largest + 4)
+        command = (
+            None
+            if highest > largest or largest == MOST_SEARCHED
+            else _more_k(analysis, largest + 1, largest + 4)
+        )
         yield Finding(TOPIC, "warning", text, command)
+    for model, k in leads.items():
+        ks = analysis.ks(model)
+        planned = {each for name, each in analysis.stored if name == model}
+        if absent := [n for n in range(ks[0], ks[-1]) if n not in planned]:
+            near = k is not None and any(abs(n - k) == 1 for n in absent)
+            text = f"{model}: K = {span(absent)} {'was' if len(absent) == 1 else 'were'} not tried"
+            text += ", and may be better." if near else "."
+            more = analysis.store.settings and analysis.command(
+                "extend", "-k", ",".join(map(str, absent))
+            )
+            yield Finding(
+                TOPIC, "warning" if near else "note", text, more if near and more else None
+            )
     if bottom := [m for m, k in leads.items() if k == analysis.ks(m)[0] > 1]:
         text = (
             f"For {listed(bottom)} the best K is the smallest tried. Without K = 1 nothing shows "
@@ -71,16 +166,10 @@ def _named(labels: list[str]) -> str:
     return listed(labels)
 
 
-def _ties(lead: Choice) -> str:
-    if not lead.tied:
-        return ""
-    return f" By {lead.label}, K = {span(lead.tied)} can do as well; the smaller K wins a tie."
-
-
 def _views(views: list[Choice]) -> str:
     by_k: dict[float | None, list[str]] = {}
     for choice in views:
-        by_k.setdefault(choice.k, []).append(choice.label)
+        by_k.setdefault(choice.k, []).append(label(choice))
     return "; ".join(
         f"{_named(labels)} {'prefers' if len(labels) == 1 else 'prefer'} K = {k:g}"
         for k, labels in by_k.items()

@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
+from popdask.errors import listed
 from popdask.output.verdict import chains, clusters, covariates, evidence, individuals, locations
-from popdask.output.verdict.findings import Finding, listed
+from popdask.output.verdict.findings import Finding
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k.criteria import supported_k
 
 SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     chains.unfinished,
     clusters.supported,
+    individuals.alike_origins,
+    clusters.details,
     clusters.range_tried,
     evidence.withheld,
     evidence.posterior,
@@ -30,7 +33,8 @@ SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
 _PROVISIONAL = {
     "Unfinished": "the run is unfinished",
     chains.CONVERGENCE: "the chains are too short",
-    clusters.TOPIC: "the range of K is too narrow",
+    clusters.TOPIC: "not every K that matters was tried",
+    chains.DISAGREEMENT: "the chains found different solutions",
 }
 
 
@@ -91,6 +95,10 @@ def _conclusion(analysis: Analysis, findings: tuple[Finding, ...]) -> str:
     for model in analysis.originals:
         if k := supported_k(analysis, model):
             by_k.setdefault(k, []).append(model)
+    if any(found.topic == individuals.ALIKE and found.level == "warning" for found in findings):
+        return "The genotypes cannot tell the given populations apart."
+    if not by_k and len(ks := {k for _, k in analysis.finished}) == 1:
+        return f"These are results for K = {ks.pop()}, which was not compared with any other K."
     if not by_k:
         return "These results cannot say how many clusters there are."
     if list(by_k) == [1]:
@@ -98,6 +106,11 @@ def _conclusion(analysis: Analysis, findings: tuple[Finding, ...]) -> str:
             return "The criteria support a single cluster, but the residuals show some structure."
         return "There is no evidence of structure."
     if len(by_k) == 1:
-        return f"The best supported number of clusters is K = {next(iter(by_k))}."
+        ((k, (model, *_)),) = by_k.items()
+        if k == analysis.ks(model)[-1]:
+            return f"There are at least {k} clusters; no larger K was tried."
+        if groups := clusters.levels(analysis, model):
+            return f"There are {len(groups)} main groups, which divide into K = {k} clusters."
+        return f"The best supported number of clusters is K = {k}."
     views = (f"K = {k} under {listed(models)}" for k, models in sorted(by_k.items()))
     return f"The best supported number of clusters is {', but '.join(views)}."

@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from popdask.data.samples.design import Polynomial
+from popdask.errors import listed
 from popdask.models.problem import Problem
-from popdask.output.verdict.findings import Finding, listed, places
+from popdask.output.verdict.findings import Finding, places
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k.criteria import featured_k
 from popdask.reducers.choice_of_k.crossvalidation import ranking, unbeaten_ks, unscored

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from popdask.output.verdict.findings import Finding, listed, places, span
+from popdask.errors import listed, span
+from popdask.output.verdict.findings import Finding, places
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k import evidence
-from popdask.settings.run import RunSettings
+from popdask.settings.run import FIXED_BURNIN
 
 TOPIC = "Evidence"
 _STRENGTHS = {5.0: "very strong", 3.0: "strong", 1.0: "some"}
@@ -33,9 +34,9 @@ def withheld(analysis: Analysis) -> Iterator[Finding]:
         if not (keys := list(table.index[table["doubt"] == doubt])):
             continue
         text, command = f"The evidence is withheld for {places(keys)}: {reason}. ", None
-        if settings.burnin < RunSettings.burnin:
+        if settings.burnin is not None and settings.burnin < FIXED_BURNIN:
             # The rungs are fitted and spaced during the burn-in, which extend cannot lengthen.
-            text += f"Run evidence anew with --burnin {RunSettings.burnin}."
+            text += f"Run evidence anew with --burnin {FIXED_BURNIN}."
         elif doubt == "too coarse":
             text += "These data need more rungs than a ladder has. Rely on the other criteria."
         else:

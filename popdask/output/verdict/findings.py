@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from itertools import groupby
 from typing import Literal
+
+from popdask.errors import span
 
 Level = Literal["good", "note", "warning"]
 
@@ -15,25 +16,6 @@ class Finding:
     text: str
     command: str | None = None
     """What to run next."""
-
-
-def listed(items: Iterable[object]) -> str:
-    """`a, b and c`."""
-    *first, last = map(str, items)
-    return f"{', '.join(first)} and {last}" if first else last
-
-
-def counted(count: int, noun: str, plural: str | None = None) -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
-
-
-def span(ks: Iterable[int]) -> str:
-    """`1 to 4, 6 and 7`."""
-    parts: list[object] = []
-    for _, run in groupby(enumerate(sorted(set(ks))), lambda pair: pair[1] - pair[0]):
-        values = [k for _, k in run]
-        parts += values if len(values) < 3 else [f"{values[0]} to {values[-1]}"]
-    return listed(parts)
 
 
 def places(keys: Iterable[tuple[str, int]]) -> str:

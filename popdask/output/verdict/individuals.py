@@ -3,14 +3,19 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from popdask.errors import some
-from popdask.output.verdict.findings import Finding, Level, counted, span
+import numpy as np
+
+from popdask.errors import counted, some, span
+from popdask.output.verdict.findings import Finding, Level
 from popdask.output.verdict.model_fit import describe_fit
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k.criteria import featured_k, richest_model
 from popdask.reducers.model_fit.checks import residual_check
+from popdask.reducers.model_fit.leave_one_out import pairwise_accuracy
 from popdask.reducers.tables import migrant_table
 
+ALIKE = "Given populations"
+_DISTINCT = 0.75
 _QUICK_CHECK = 2e10
 """Individuals squared times alleles. A larger check of fit is left to the report."""
 
@@ -27,6 +32,29 @@ def unknown_origins(analysis: Analysis) -> Iterator[Finding]:
                 "was treated as unknown, since a population's number was taken as its cluster's."
             )
             yield Finding("Known origins", "warning", text)
+
+
+def alike_origins(analysis: Analysis) -> Iterator[Finding]:
+    """Known origins draw solid blocks whether or not the genotypes differ."""
+    problem = next(iter(analysis.store.problems.values()), None)
+    if problem is None or not problem.settings.use_pop_info or len(problem.origins.names) < 2:
+        return
+    origins = problem.origins
+    accuracy = pairwise_accuracy(
+        problem.genotypes, np.where(origins.trusted, origins.population, -1)
+    )
+    if alike := {pair: share for pair, share in accuracy.items() if share < _DISTINCT}:
+        pairs = (
+            f"{origins.names[a]} and {origins.names[b]} ({share:.0%})"
+            for (a, b), share in alike.items()
+        )
+        text = (
+            f"These given populations can hardly be told apart: {some(pairs)}. Each figure is the "
+            "share of their members that the genotypes place in the right one of the two, and "
+            "guessing gives 50%. Their bars show the labels that you gave, and are no evidence."
+        )
+        topic = ALIKE if len(alike) == len(accuracy) else "Known origins"
+        yield Finding(topic, "warning", text)
 
 
 def migrants(analysis: Analysis) -> Iterator[Finding]:
@@ -54,7 +82,7 @@ def misfit(analysis: Analysis, thorough: bool) -> Iterator[Finding]:
         return
     model = richest_model(analysis)
     k = featured_k(analysis, model)
-    large = genotypes.num_individuals**2 * genotypes.num_alleles > _QUICK_CHECK
+    large = genotypes.num_individuals**2 * min(genotypes.num_alleles, 10_000) > _QUICK_CHECK
     if large and not thorough:
         text = (
             "For data of this size, the check for missed structure and relatives is in the report."

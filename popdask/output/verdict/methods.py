@@ -3,20 +3,30 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import popdask
+from popdask.errors import counted, listed, span
 from popdask.models.table import MODELS, any_uses
-from popdask.output.verdict.findings import counted, listed, places, span
+from popdask.output.verdict.clusters import choice_in_words, levels
+from popdask.output.verdict.findings import places
 from popdask.output.verdict.individuals import unknown_origins
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k import evidence
 from popdask.reducers.choice_of_k.criteria import DOMINANCE, TIE, choices, leading_choice
 from popdask.reducers.choice_of_k.crossvalidation import scores
 from popdask.reducers.choice_of_k.evidence import TIE as EVIDENCE_TIE
+from popdask.reducers.choice_of_k.support import BEYOND, FEWEST_MEMBERS, REPRODUCIBILITY
 from popdask.reducers.convergence import TARGETS
 from popdask.reducers.prediction.membership import covariate_models
 from popdask.reducers.summary import converged
 from popdask.settings.run import RunSettings
 
 CRITERIA = {
+    "support": (
+        "popdask's rule, which takes the largest K whose newest cluster raises the mean "
+        "log-likelihood by more than the best chance split would, is found again by independent "
+        f"chains (a canonical correlation above {REPRODUCIBILITY[1]}, or {REPRODUCIBILITY[0]} if "
+        "the cluster follows the sites or gains twice what chance would), and has at least "
+        f"{FEWEST_MEMBERS} members"
+    ),
     "penalised_likelihood": (
         "the penalised likelihood (the mean log-likelihood less half its variance; Pritchard et "
         f"al. 2000) of the best mode, taking the smallest K that no other beat by more than "
@@ -54,7 +64,9 @@ def _data(analysis: Analysis) -> Iterator[str]:
         f"{listed(MODELS[model].description for model in store.settings.model)}."
     )
     if steps := [s for s in data.source.get("filters", ()) if s["after"] < s["before"]]:
-        removed = (f"{s['before'] - s['after']:,} {s['of']} ({s['option']})" for s in steps)
+        removed = (
+            f"{s['before'] - s['after']:,} {s['of']} {s.get('why', 'by a filter')}" for s in steps
+        )
         yield f"Before that we removed {listed(removed)}."
     if data.null_alleles is not None:
         yield "Recessive alleles were modelled (Falush et al. 2007)."
@@ -72,6 +84,13 @@ def _priors(analysis: Analysis) -> Iterator[str]:
         yield f"{lead} frequencies were {_frequencies(kind, settings)}."
     if any_uses("infer_alpha", vars(settings)):
         yield _alpha(settings)
+    if settings.share_prior and any(
+        p.uses("share_prior") and not p.model.admixed for p in problems
+    ):
+        yield (
+            f"Without admixture, the clusters' shares had a Dirichlet({settings.share_prior:g}) "
+            "prior."
+        )
     if any_uses("r", vars(settings)):
         r = f"uniform up to {settings.r_max:g}" if settings.r is None else f"held at {settings.r:g}"
         yield f"Under the location prior, r was {r}."
@@ -103,10 +122,19 @@ def _frequencies(kind: str, settings: RunSettings) -> str:
     lambda_ = "λ inferred" if settings.infer_lambda else f"λ = {settings.lambda_:g}"
     if kind == "independent":
         return f"independent between clusters ({lambda_})"
+    how = "between clusters (Falush et al. 2003"
+    if kind == "nested":
+        how = (
+            "along a tree of the clusters, which was fitted to each chain's start (after Falush "
+            "et al. 2003"
+        )
+    whose = "each branch" if kind == "nested" else "each cluster"
+    cut = f", cut below {settings.fst_min:g}" if settings.fst_min else ""
     return (
-        f"correlated between clusters (Falush et al. 2003; {lambda_}), with one F for "
-        f"{'all clusters' if settings.one_fst else 'each cluster'} under a gamma prior of mean "
-        f"{settings.fst_prior_mean:g} and SD {settings.fst_prior_sd:g}"
+        f"correlated {how}; {lambda_}), with one F for "
+        f"{'all clusters' if settings.one_fst else whose} "
+        f"under a gamma prior of mean {settings.fst_prior_mean:g} and SD "
+        f"{settings.fst_prior_sd:g}{cut}"
     )
 
 
@@ -117,6 +145,10 @@ def _alpha(settings: RunSettings) -> str:
     if settings.alpha_prior == "gamma":
         shape, scale = settings.alpha_prior_shape, settings.alpha_prior_scale
         prior = f"a gamma prior of shape {shape:g} and scale {scale:g}"
+        if settings.alpha_per_cluster and settings.share_prior:
+            prior += (
+                f" on their mean and a Dirichlet({settings.share_prior:g}) prior on their shares"
+            )
     scope = "for each cluster" if settings.alpha_per_cluster else "for all clusters"
     return f"One admixture parameter {scope} was inferred under {prior}."
 
@@ -136,6 +168,15 @@ def _chains(analysis: Analysis) -> Iterator[str]:
         )
     settings = analysis.store.settings
     yield f"{sentence} (seed {settings.seed})." if settings else f"{sentence}."
+    if settings:
+        yield _starts(settings)
+    if settings and not settings.k:
+        yield f"K was raised until {BEYOND} further values had not improved the fit."
+    if settings and not settings.fixed_length:
+        yield (
+            "Chains ran in rounds of growing length, each the burn-in of the next, with the aim of "
+            f"a Monte Carlo error of at most {settings.precision:g} in ancestry at the chosen K."
+        )
     if left := sum(analysis.unfinished(*key) for key in analysis.stored):
         yield f"A further {counted(left, 'chain')} had not finished."
     if settings and settings.balanced:
@@ -144,13 +185,22 @@ def _chains(analysis: Analysis) -> Iterator[str]:
         yield "We repeated the analysis under the location prior with the locations shuffled."
 
 
+def _starts(settings: RunSettings) -> str:
+    if settings.start_at_pop_info:
+        return "Chains started with individuals in their given populations."
+    if settings.use_pop_info or settings.reference_panel or settings.burnin == 0:
+        return "Chains started from random ancestry, except where it was known."
+    return "Each chain started from its own partition of the principal components."
+
+
 def _alignment(analysis: Analysis) -> Iterator[str]:
-    fits = analysis.fits()
+    fits, settings = analysis.fits(), analysis.store.settings
+    likelier = ", or of one that three chains found and that was clearly likelier"
     if any(fit.k > 1 and fit.size > 1 for fit in fits):
         yield (
             "Cluster labels were aligned by optimal assignment, chains were sorted into modes by "
             "average linkage on G', and ancestry was averaged over the chains of the most common "
-            "mode."
+            f"mode{likelier if settings and not settings.fixed_length else ''}."
         )
     if switched := sum(fit.switched for fit in fits):
         yield f"In {counted(switched, 'chain')} the labels switched, and the draws were relabelled."
@@ -173,6 +223,8 @@ def _evidence(analysis: Analysis) -> Iterator[str]:
         "Bennett's acceptance ratio, with a standard error over ladders and a uniform prior on "
         "the K tried."
     )
+    if any(analysis.store.problems[model].frequencies == "nested" for model, _ in found):
+        yield "For the evidence, all clusters were taken to have drifted from one ancestor."
     if doubted := [key for key, one in found.items() if one.doubt]:
         yield f"It failed the checks of reliability, and was not used, for {places(doubted)}."
     for (model, against, k), row in evidence.bayes_factors(analysis).iterrows():
@@ -188,8 +240,10 @@ def _choice(analysis: Analysis) -> Iterator[str]:
     if described := [text for name, text in CRITERIA.items() if name in used]:
         yield f"We compared values of K by {'; by '.join(described)}."
     for model in analysis.originals:
-        if lead := leading_choice(analysis, model):
-            yield f"Under {model}, {lead.label} preferred K = {lead.k:g}."
+        if leading_choice(analysis, model):
+            yield f"Under {model}, {choice_in_words(analysis, model)}"
+        if groups := levels(analysis, model):
+            yield f"By their allele frequencies these clusters fell into {len(groups)} main groups."
 
 
 def _prediction(analysis: Analysis) -> Iterator[str]:
@@ -210,7 +264,8 @@ def _prediction(analysis: Analysis) -> Iterator[str]:
         )
         if any(analysis.store.problems[model].model.admixed for model, _ in found):
             yield (
-                "With admixture that probability was a sequential approximation, and was not "
+                "With admixture the other half was predicted from the mean ancestry, one copy at a "
+                "time, and the score was not "
                 "compared with the scores of models without admixture."
             )
 

@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 from popdask.reducers.analysis import Analysis
-from popdask.reducers.choice_of_k.criteria import choices
+from popdask.reducers.choice_of_k.criteria import COUNTS, Choice, choices
 from popdask.reducers.summary import summary_table
 
 HEADINGS = {
@@ -18,6 +18,8 @@ HEADINGS = {
     "fst": "F",
     "f_is": "F_IS",
     "delta_k": "ΔK",
+    "support": "Gain over chance",
+    "q_error": "Error of Q",
     "log_likelihood": "Log-likelihood",
     "log10_odds": "log10 odds",
     "recombination_rate": "Rate",
@@ -38,7 +40,7 @@ FORMATS = {
     **dict.fromkeys(("behind_best", "fold_1", "fold_2"), ",.1f"),
     **dict.fromkeys(("log_evidence", "log_bayes_factor"), ",.1f"),
     **dict.fromkeys(("log_evidence_error", "log_bayes_factor_error", "lowest_swap_rate"), ".2f"),
-    "rhat": ".2f",
+    **dict.fromkeys(("rhat", "support", "reproducibility"), ".2f"),
     "ess": ",.0f",
     "missing": ".1%",
     "alleles": ".1f",
@@ -51,6 +53,21 @@ FORMATS = {
 }
 """Any other number gets three decimals."""
 UNDEFINED = "-"
+CRITERIA = {
+    "support": ("popdask's rule", "Gain in fit, over chance"),
+    "penalised_likelihood": (
+        "the penalised likelihood (STRUCTURE's ln P(D))",
+        "Penalised likelihood",
+    ),
+    "log_evidence": ("the evidence", "Log evidence"),
+    "validation_score": ("cross-validation", "Score of held-out loci"),
+    "delta_k": ("ΔK", "Evanno's ΔK"),
+} | {name: (name, "Clusters dominating a site") for name in COUNTS}
+"""Each criterion for K in a sentence, and the title of the panel that it is drawn in."""
+
+
+def label(choice: Choice) -> str:
+    return CRITERIA[choice.name][0]
 
 
 def heading(name: object) -> str:
@@ -102,6 +119,8 @@ def model_summary(analysis: Analysis, model: str) -> pd.DataFrame:
             row["r (90% interval)"] = f"{r:g} ({low:g} to {high:g})"
         for name in ("alpha", "fst", "lambda", "recombination_rate", "modes", "converged"):
             row[name] = text.get(name)
+        if row["converged"] == "yes" and 2 * values["major_mode_chains"] <= values["chains"]:
+            row["converged"] = "each mode"
         rows.append(row)
     fullest = sorted(rows, key=len, reverse=True)
     names = dict.fromkeys(name for row in fullest for name in row)
@@ -115,5 +134,5 @@ def preferences(analysis: Analysis, model: str) -> str:
     for choice in choices(analysis, model):
         answer = "undefined" if choice.k is None else f"K = {choice.k:g}"
         answer += f" ({choice.why})" if choice.why else ""
-        answers.setdefault(answer, []).append(choice.label.removeprefix("the "))
+        answers.setdefault(answer, []).append(label(choice).removeprefix("the "))
     return "; ".join(f"{', '.join(labels)}: {answer}" for answer, labels in answers.items())

@@ -59,6 +59,7 @@ def align_chains(q: xr.DataArray) -> xr.DataArray:
     sequence = canonical_sequence(columns)
     columns = columns[sequence]
     starts = np.unique(np.linspace(0, len(columns) - 1, _STARTS).astype(int))
+    starts = starts[: max(2, 200 // columns.shape[1])]  # A descent's cost grows with K cubed.
     best, orders = -1.0, None
     for start in starts:
         found, total, moved = _descend(columns, columns[start])
@@ -139,3 +140,20 @@ def h_prime(q: xr.DataArray) -> float:
     first, second = np.triu_indices(len(flat), 1)
     squared = overlap[first, first] + overlap[second, second] - 2 * overlap[first, second]
     return float(1 - np.sqrt(np.maximum(squared, 0) / (2 * q.sizes["sample"])).mean())
+
+
+def reproducibility(draws: np.ndarray) -> float:
+    """How well independent draws of Q agree on their least certain contrast, from 0 to 1.
+
+    It is their smallest canonical correlation, which needs no labels. A cluster that is empty, or
+    shares its members with another at random, makes it 0. `draws` is (chain, draw, cluster,
+    sample).
+    """
+    chains, count, k, _ = draws.shape
+    centred = draws - draws.mean(3, keepdims=True, dtype=float)
+    variances, axes = np.linalg.eigh(centred @ centred.swapaxes(2, 3))
+    # Adding one individual's worth of variance keeps traces of ancestry from counting.
+    white = axes.swapaxes(2, 3) @ centred / np.sqrt(variances.clip(0) + 1)[..., None]
+    others = [np.roll(white, shift, 0) for shift in range(1, min(chains, 4))]
+    pairs = [white @ other.swapaxes(2, 3) for other in others or [np.roll(white, count // 2, 1)]]
+    return float(np.median(np.linalg.svd(np.array(pairs), compute_uv=False)[..., k - 2]))

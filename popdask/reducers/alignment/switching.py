@@ -15,7 +15,7 @@ from dataclasses import dataclass
 import numpy as np
 import xarray as xr
 
-from popdask.reducers.alignment.matching import assign
+from popdask.reducers.alignment.matching import assign, reproducibility
 
 MIN_DRAWS = 8
 """With fewer stored draws nothing can be said of a chain's one."""
@@ -23,6 +23,9 @@ BLOCK_BYTES = 2**28
 TRACE = np.float32(1e-12)
 _WATCHED = 32
 _ROUNDS = 6
+_MOST_CLUSTERS_AT_FULL_COST = 20
+"""With more, switching is tested for on a part of the draws."""
+_MOST_COMPARED, _COMPARED_DRAWS = 16, 6
 _HELD_OUT_SHARE = 0.3
 _NEGLIGIBLE = 1e-3
 """A gain in sharpness that no plot would show, and not worth giving up the mean of all sweeps."""
@@ -34,7 +37,7 @@ class _Labelled:
 
     order: np.ndarray
     mean: np.ndarray
-    noise: float
+    change: np.ndarray
     watched: np.ndarray
 
 
@@ -42,24 +45,31 @@ def read_chains(group: xr.Dataset, one_population: float = -np.inf) -> xr.Datase
     """Each chain's mean Q, free of label switching, reading a few chains at a time.
 
     `one_population` is the mean log-likelihood that the chains must pass to be relabelled. With
-    draws, the result also has `switched`; `order`, each draw's labels; `noise`, the 1 - G'
-    expected between two such chains; and `watched`, the draws of some individuals' Q and of the
-    mean over all, for the convergence checks.
+    draws, the result also has `switched`; `order`, each draw's labels; `change`, from the first
+    half's mean to the second's; `noise`, the 1 - G' expected between two such chains; and
+    `watched`, the draws of some individuals' Q and of the mean over all, for the convergence
+    checks.
     """
     q = group["q_mean"].compute().reset_coords(drop=True).transpose("chain", "sample", "cluster")
     if "q" not in group or group.sizes["draw"] < MIN_DRAWS or group.sizes["cluster"] == 1:
         return xr.Dataset({"q": q})
     shuffled = np.random.default_rng(0).permutation(group.sizes["sample"])
     likelihood = group["log_likelihood_mean"].to_numpy()
+    # The best third, so that stuck chains do not count against their K.
+    likeliest = np.argsort(-likelihood, kind="stable")[
+        : min(max(-(-len(q) // 3), min(len(q), 4)), _MOST_COMPARED)
+    ]
     explains = np.maximum(likelihood, np.median(likelihood)) > one_population
-    stored, relabelled, gains = [], [], np.zeros((len(q), 2))
+    stored, relabelled, few, gains = [], [], [], np.zeros((len(q), 2))
     for chain, draws in enumerate(_each_chain(group["q"])):
+        if chain in likeliest:
+            few.append(draws[np.linspace(0, len(draws) - 1, _COMPARED_DRAWS).astype(int)])
         unmoved = np.broadcast_to(np.arange(draws.shape[1]), draws.shape[:2])
         stored.append(_labelled(draws, unmoved, shuffled))
-        order = unmoved
+        order = None
         if explains[chain] and len(shuffled) >= 4:
             order, gains[chain] = _relabel(draws, shuffled)
-        relabelled.append(stored[-1] if order is unmoved else _labelled(draws, order, shuffled))
+        relabelled.append(stored[-1] if order is None else _labelled(draws, order, shuffled))
 
     # The test is also made on all chains together, so that they are all treated alike.
     fitted, held_out = gains.T
@@ -68,15 +78,19 @@ def read_chains(group: xr.Dataset, one_population: float = -np.inf) -> xr.Datase
     )
     switched = passes & (held_out > _NEGLIGIBLE)
     chosen = [b if take else a for a, b, take in zip(stored, relabelled, switched, strict=True)]
+    change = np.array([one.change for one in chosen])
     means = np.where(switched[:, None, None], [one.mean.T for one in chosen], q)
     return xr.Dataset(
         {
             "q": q.copy(data=means),
             "switched": ("chain", switched),
-            "noise": ("chain", [one.noise for one in chosen]),
+            "change": q.copy(data=change),
+            # Two whole chains lie apart by 1 / sqrt(2) of the distance between the halves of one.
+            "noise": ("chain", np.sqrt((change**2).sum((1, 2)) / (4 * len(shuffled)))),
             "order": (("chain", "draw", "cluster"), np.array([c.order for c in chosen], "i1")),
             "watched": (("chain", "draw", "cluster", "series"), [c.watched for c in chosen]),
-        }
+        },
+        attrs={"reproducibility": reproducibility(np.array(few))},
     )
 
 
@@ -106,11 +120,13 @@ def _sharpness(mean: np.ndarray) -> float:
     return float(mean.var(1).sum())
 
 
-def _relabel(draws: np.ndarray, shuffled: np.ndarray) -> tuple[np.ndarray, tuple[float, float]]:
-    """Each draw's order, and the gain in sharpness on the fitted and on the held-out half."""
+def _relabel(
+    draws: np.ndarray, shuffled: np.ndarray
+) -> tuple[np.ndarray | None, tuple[float, float]]:
+    """Each draw's order, if it helps; and the gain on the fitted and on the held-out half."""
     fitted, held_out = np.sort(shuffled[::2]), shuffled[1::2]
-    half = draws.take(fitted, axis=2)
-    before = draws.mean(0)
+    tried = draws[:: -(-draws.shape[1] // _MOST_CLUSTERS_AT_FULL_COST)]
+    half, before = tried.take(fitted, axis=2), tried.mean(0)
     mean = before[:, fitted]
     for step in range(_ROUNDS):
         order = _match(half, mean)
@@ -118,24 +134,20 @@ def _relabel(draws: np.ndarray, shuffled: np.ndarray) -> tuple[np.ndarray, tuple
         # A wholly washed-out mean gains little at first, but many times what it had.
         if _sharpness(mean) - previous <= (0.02 * previous if step else min(0.02 * previous, 1e-4)):
             break
-    after = _mean(draws, order)
+    after = _mean(tried, order)
     gains = [
         _sharpness(after[:, rows]) - _sharpness(before[:, rows]) for rows in (fitted, held_out)
     ]
-    if gains[1] > _NEGLIGIBLE:
-        order = _match(draws, after)
-    return order, (gains[0], gains[1])
+    return _match(draws, after) if gains[1] > _NEGLIGIBLE else None, (gains[0], gains[1])
 
 
 def _labelled(draws: np.ndarray, order: np.ndarray, shuffled: np.ndarray) -> _Labelled:
     middle = len(draws) // 2
     early, late = _mean(draws[:middle], order[:middle]), _mean(draws[middle:], order[middle:])
-    # Two whole chains lie apart by 1 / sqrt(2) of the distance between the halves of one.
-    noise = np.sqrt(((early - late) ** 2).sum() / (4 * draws.shape[2]))
     series = np.dstack([draws.mean(2), draws.take(shuffled[:_WATCHED], axis=2)])
     return _Labelled(
         order=order,
         mean=early + (late - early) * (1 - middle / len(draws)),
-        noise=float(noise),
+        change=(late - early).T,
         watched=series[np.arange(len(draws))[:, None], order],
     )

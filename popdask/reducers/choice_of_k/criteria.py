@@ -11,6 +11,7 @@ from popdask.reducers.alignment.switching import MIN_DRAWS
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.choice_of_k import evidence
 from popdask.reducers.choice_of_k.crossvalidation import scores, unbeaten_ks
+from popdask.reducers.choice_of_k.support import chosen_k, steps
 from popdask.reducers.convergence import effective_size
 from popdask.reducers.fit import Fit
 
@@ -36,8 +37,6 @@ class Choice:
 
     name: str
     """Its column in tables."""
-    label: str
-    """Its name in a sentence."""
     values: xr.DataArray
     """Along `k`; NaN where undefined."""
     k: float | None
@@ -47,8 +46,8 @@ class Choice:
     error: xr.DataArray | None = None
     points: dict[int, np.ndarray] = field(default_factory=dict)
     """For each K, the value from each chain."""
-    panel: str = ""
-    """The axis label under which it is drawn. Criteria that give the same share a panel."""
+    others: dict[str, xr.DataArray] = field(default_factory=dict)
+    """Further columns for the table."""
     decisive: bool = False
     """Whether the verdict may rest on it. It must be able to choose K = 1."""
     tied: tuple[int, ...] = ()
@@ -126,6 +125,19 @@ def _penalised_by_chain(analysis: Analysis, model: str) -> dict[int, np.ndarray]
     return {k: v.to_numpy() for k, v in groups.items() if v is not None and v.notnull().all()}
 
 
+def supported_clusters(analysis: Analysis, model: str) -> list[Choice]:
+    if not (found := steps(analysis, model)):
+        return []
+    first = analysis.ks(model)[0]
+    rows = [(np.nan,) * 3, *((s.gain / s.bar, s.reproducibility, s.needed) for s in found)]
+    values, *agreement = (
+        along_k(dict(zip(analysis.ks(model), column, strict=True))) for column in np.transpose(rows)
+    )
+    others = dict(zip(("reproducibility", "reproducibility_needed"), agreement, strict=True))
+    best = chosen_k(first, found)
+    return [Choice(name="support", values=values, k=best, decisive=True, others=others)]
+
+
 def penalised_likelihood(analysis: Analysis, model: str) -> list[Choice]:
     points = _penalised_by_chain(analysis, model)
     estimates = {k: best_solution_likelihood(analysis.fit(model, k)) for k in points}
@@ -141,8 +153,6 @@ def penalised_likelihood(analysis: Analysis, model: str) -> list[Choice]:
     return [
         Choice(
             name="penalised_likelihood",
-            label="the penalised likelihood",
-            panel="Penalised likelihood",
             values=values,
             error=error,
             points=points,
@@ -171,8 +181,6 @@ def model_evidence(analysis: Analysis, model: str) -> list[Choice]:
     return [
         Choice(
             name="log_evidence",
-            label="the evidence",
-            panel="Log evidence",
             values=values,
             error=error,
             k=best[0] if best else None,
@@ -195,8 +203,6 @@ def cross_validation(analysis: Analysis, model: str) -> list[Choice]:
     return [
         Choice(
             name="validation_score",
-            label="cross-validation",
-            panel="Score of held-out loci",
             values=along_k({k: score.value for k, score in found.items()}),
             error=along_k({k: score.error for k, score in found.items()}),
             k=best[0] if best else None,
@@ -222,11 +228,7 @@ def evanno(analysis: Analysis, model: str) -> list[Choice]:
     else:
         why = "" if len(inner) > 1 else f"only K = {inner[0]} has a value, so it has no peak"
     k = int(values.idxmax()) if values.notnull().sum() > 1 else None
-    return [
-        Choice(
-            name="delta_k", label="ΔK", panel="Evanno's ΔK", values=values, k=k, why=why, firm=False
-        )
-    ]
+    return [Choice(name="delta_k", values=values, k=k, why=why, firm=False)]
 
 
 def puechmaille(analysis: Analysis, model: str) -> list[Choice]:
@@ -245,8 +247,6 @@ def puechmaille(analysis: Analysis, model: str) -> list[Choice]:
     return [
         Choice(
             name=name,
-            label=name,
-            panel="Clusters that dominate a site",
             values=(values := counts(name, DOMINANCE)),
             k=None if why else max(1.0, float(values.max())),
             why=why,
@@ -257,8 +257,9 @@ def puechmaille(analysis: Analysis, model: str) -> list[Choice]:
 
 
 CRITERIA: list[Callable[[Analysis, str], list[Choice]]] = [
-    model_evidence,
+    supported_clusters,
     penalised_likelihood,
+    model_evidence,
     cross_validation,
     evanno,
     puechmaille,

@@ -71,7 +71,7 @@ def _missed(analysis: Analysis, found: dict[tuple[str, int], Estimate], model: s
     """Ladders that all sit at F = 0 agree closely, swap well, and give the evidence of K = 1."""
     keys = (model, k), (model, 1)
     known = all(key in found and key in analysis.finished for key in keys)
-    if not known or analysis.store.problems[model].frequencies != "correlated":
+    if not known or analysis.store.problems[model].frequencies == "independent":
         return False
     here, single = (float(analysis.finished[key]["penalised_likelihood"].median()) for key in keys)
     return here - single > _CLEAR_GAIN and found[keys[0]].value - found[keys[1]].value < _NO_GAIN

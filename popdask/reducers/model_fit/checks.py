@@ -5,6 +5,7 @@ Each gives its result, or a sentence that says why these data cannot support it.
 
 import pandas as pd
 
+from popdask.data.filters import spread_loci
 from popdask.errors import PopdaskError
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.frequencies import cluster_frequencies
@@ -12,6 +13,8 @@ from popdask.reducers.model_fit.differentiation import pairwise_fst
 from popdask.reducers.model_fit.pca import Pca, principal_components
 from popdask.reducers.residuals import FitCheck, check_fit
 
+_ENOUGH_LOCI = 5_000
+"""These find the smallest misfit that is worth a mention."""
 _NO_GENOTYPES = "These results were imported without their genotypes."
 
 
@@ -48,6 +51,8 @@ def residual_check(analysis: Analysis, model: str, k: int) -> FitCheck | str:
         if frequency.isnull().any():
             return "Cluster labels switched in every chain, so the allele frequencies are unknown."
         labels = None if sites is None else sites[genotypes.samples.index].tolist()
-        return check_fit(genotypes, solution.q.to_numpy(), frequency.to_numpy(), labels)
+        kept = spread_loci(genotypes, max(_ENOUGH_LOCI, genotypes.num_loci // 20))
+        frequency = frequency[kept[genotypes.allele_loci()]]
+        return check_fit(genotypes.take_loci(kept), solution.q.values, frequency.values, labels)
     except PopdaskError as error:
         return str(error)

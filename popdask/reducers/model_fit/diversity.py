@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from popdask.data.genotypes import MISSING, Genotypes
+from popdask.data.genotypes import MISSING, Genotypes, blocks
 
 
 def site_diversity(genotypes: Genotypes, sites: pd.Series | None) -> pd.DataFrame:
@@ -19,29 +19,39 @@ def site_diversity(genotypes: Genotypes, sites: pd.Series | None) -> pd.DataFram
 
 
 def _diversity(genotypes: Genotypes) -> dict[str, float]:
-    calls, loci = genotypes.calls, genotypes.allele_loci()
-    missing = calls == MISSING
-    typed = int((~missing.all((0, 2))).sum())
+    counts = genotypes.allele_counts()
+    typed = np.count_nonzero(np.bincount(genotypes.allele_loci(), counts))
     row = {
         "individuals": genotypes.num_individuals,
-        "missing": float(missing.mean()),
-        "alleles": np.count_nonzero(genotypes.allele_counts()) / typed if typed else np.nan,
+        "missing": 1 - counts.sum() / genotypes.calls.size,
+        "alleles": np.count_nonzero(counts) / typed if typed else np.nan,
     }
     if genotypes.ploidy != 2 or genotypes.null_alleles is not None:
         return row
-    whole = ~missing.any(2)
-    size = whole.sum(0)
-    usable = size > 1
-    if not usable.any():
+    size, diversity, observed = heterozygosity(genotypes)
+    if not (usable := size > 1).any():
         return row
-    alleles = (calls + genotypes.allele_offsets[:-1, None].astype(np.int32))[whole]
-    counts = np.bincount(alleles.ravel(), minlength=genotypes.num_alleles)
-    size = size[usable]
-    diversity = 1 - np.bincount(loci, counts**2, genotypes.num_loci)[usable] / (2 * size) ** 2
-    observed = (whole & (calls[..., 0] != calls[..., 1])).sum(0)[usable] / size
+    size, diversity, observed = size[usable], diversity[usable], observed[usable]
     within = (size / (size - 1) * (diversity - observed / (2 * size))).sum()
     return row | {
         "observed_heterozygosity": observed.mean(),
         "expected_heterozygosity": (2 * size / (2 * size - 1) * diversity).mean(),
         "f_is": 1 - observed.sum() / within if within > 0 else np.nan,
     }
+
+
+def heterozygosity(genotypes: Genotypes) -> np.ndarray:
+    """(3, locus), of diploids' whole genotypes: how many, 1 - sum(p²), and the heterozygous
+    share."""
+    found = np.zeros((3, genotypes.num_loci))
+    for part in blocks(genotypes.num_loci, genotypes.num_individuals):
+        first, second = np.moveaxis(genotypes.calls[:, part], 2, 0)
+        whole = np.minimum(first, second) != MISSING
+        size = whole.sum(0)
+        squares = sum(
+            (((first == allele) & whole).sum(0) + ((second == allele) & whole).sum(0)) ** 2
+            for allele in range(int(max(first.max(), second.max())) + 1)
+        )
+        observed = (whole & (first != second)).sum(0) / size.clip(1)
+        found[:, part] = size, 1 - squares / (2 * size.clip(1)) ** 2, observed
+    return found

@@ -1,13 +1,15 @@
 """Principal components of genotypes, scaled and tested as smartpca does, and k-means on them."""
 
-from collections.abc import Iterator
+import warnings
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.cluster.vq import kmeans2
 from scipy.linalg import eigh
 
-from popdask.data.dosages import MAX_SIDE, Gram, dosages, k_means, rows_per_locus
+from popdask.data.components import Blocks, centred, cross_products, decompose
+from popdask.data.dosages import MAX_SIDE, Dosages, rows_per_locus
 from popdask.data.genotypes import Genotypes, blocks
 from popdask.errors import InputError
 from popdask.reducers.model_fit import tracy_widom
@@ -17,7 +19,6 @@ SIGNIFICANCE = 0.05
 _MAX_TESTED = 99
 _KMEANS_STARTS = 20
 _SHUFFLES = 19
-_MAX_VECTORS = 1_000
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -52,7 +53,14 @@ def principal_components(genotypes: Genotypes, options: PcaOptions | None = None
     rows = rows_per_locus(genotypes)
     snps = bool(2 * (rows == 1).sum() > (rows > 0).sum())
     normalise = snps if options.normalise is None else options.normalise
-    values, vectors = _decompose(genotypes, normalise)
+    if min(rows.sum(), genotypes.num_individuals) > MAX_SIDE:
+        raise InputError(
+            f"PCA takes at most {MAX_SIDE:,} individuals, or else at most {MAX_SIDE:,} alleles. "
+            "Choose fewer individuals with --keep."
+        )
+    values, vectors = decompose(genotypes, _centred(genotypes, normalise))
+    if not len(values):
+        raise InputError("The individuals do not differ at any locus, so there is no PCA.")
     unit = values.sum() / (genotypes.num_individuals - 1)
     values /= unit
 
@@ -94,51 +102,15 @@ def principal_components(genotypes: Genotypes, options: PcaOptions | None = None
     )
 
 
-def _centred(genotypes: Genotypes, normalise: bool) -> Iterator[np.ndarray]:
-    """(row, sample) blocks of each individual's allele frequencies, less their mean."""
-    for block in dosages(genotypes):
-        typed = block.copies > 0
-        shares = block.counts / block.copies.clip(1)
-        mean = shares.sum(axis=1) / typed.sum(axis=1, dtype=np.float32).clip(1)
-        scale = np.sqrt(block.weight)
-        if normalise:
-            # 1/p for each allele; a row that stands for two has 1/p + 1/(1 - p).
-            variance = np.where(block.weight == 2, mean * (1 - mean), mean)
-            scale = np.divide(1, np.sqrt(variance), out=np.zeros_like(mean), where=variance > 0)
-        shares -= mean[:, None]
-        shares *= typed
-        shares *= scale[:, None]
-        yield shares
+def _centred(genotypes: Genotypes, normalise: bool) -> Blocks:
+    def scale(block: Dosages, mean: np.ndarray) -> np.ndarray:
+        if not normalise:
+            return np.sqrt(block.weight)
+        # 1/p for each allele; a row that stands for two has 1/p + 1/(1 - p).
+        variance = np.where(block.weight == 2, mean * (1 - mean), mean)
+        return np.divide(1, np.sqrt(variance), out=np.zeros_like(mean), where=variance > 0)
 
-
-def _product(genotypes: Genotypes, normalise: bool) -> tuple[np.ndarray, np.ndarray | None]:
-    """Cross-products of individuals or, if they are fewer, of alleles with the centred matrix."""
-    individuals, rows = genotypes.num_individuals, rows_per_locus(genotypes).sum()
-    if min(rows, individuals) > MAX_SIDE:
-        raise InputError(
-            f"PCA takes at most {MAX_SIDE:,} individuals, or else at most {MAX_SIDE:,} alleles. "
-            "Choose fewer individuals with --keep."
-        )
-    if 0 < rows < individuals:
-        centred = np.concatenate(list(_centred(genotypes, normalise)))
-        return centred @ centred.T, centred
-    gram = Gram(individuals if rows else 1)
-    for block in _centred(genotypes, normalise):
-        gram.add(block)
-    return gram.finish(), None
-
-
-def _decompose(genotypes: Genotypes, normalise: bool) -> tuple[np.ndarray, np.ndarray]:
-    """Positive eigenvalues, largest first, and individuals' unit eigenvectors."""
-    product, centred = _product(genotypes, normalise)
-    if not product.trace() > 1e-6:
-        raise InputError("The individuals do not differ at any locus, so there is no PCA.")
-    values, vectors = eigh(product.astype(float), overwrite_a=True, check_finite=False)
-    positive = np.flatnonzero(values > 1e-6 * values[-1])[::-1]  # the rest is float32's rounding
-    values, vectors = values[positive], vectors[:, positive[:_MAX_VECTORS]]
-    if centred is not None:
-        vectors = centred.T @ vectors.astype(np.float32) / np.sqrt(values[:_MAX_VECTORS])
-    return values, vectors
+    return centred(genotypes, scale)
 
 
 def _shuffled_eigenvalue(genotypes: Genotypes, normalise: bool, shuffles: int) -> float:
@@ -150,7 +122,7 @@ def _shuffled_eigenvalue(genotypes: Genotypes, normalise: bool, shuffles: int) -
         for loci in blocks(genotypes.num_loci, individuals):
             order = rng.random((individuals, loci.stop - loci.start, 1)).argsort(axis=0)
             calls[:, loci] = np.take_along_axis(genotypes.calls[:, loci], order, axis=0)
-        product, _ = _product(replace(genotypes, calls=calls), normalise)
+        product, _ = cross_products(genotypes, _centred(replace(genotypes, calls=calls), normalise))
         last = len(product) - 1
         largest = max(largest, eigh(product, eigvals_only=True, subset_by_index=(last, last))[0])
     return largest
@@ -160,13 +132,15 @@ def _k_means(points: np.ndarray, k: int) -> np.ndarray:
     """Labels from 0 with the least sum of squares over several starts; the same on every call."""
     if k == 1:
         return np.zeros(len(points), int)
-    if k > (distinct := len(np.unique(points.round(6), axis=0))):
-        raise InputError(f"The individuals make only {distinct} distinct points. Lower -k.")
-    rng, table = np.random.default_rng(0), pd.DataFrame(points)
-
-    def squares(labels: np.ndarray) -> float:
-        return ((table - table.groupby(labels).transform("mean")) ** 2).to_numpy().sum()
-
-    # Unit eigenvectors shrink as individuals are added, and `k_means` rounds its distances.
-    starts = (k_means(points * np.sqrt(len(points)), k, rng) for _ in range(_KMEANS_STARTS))
-    return pd.factorize(min(starts, key=squares))[0]
+    distinct, labels = np.unique(points.round(6), axis=0, return_inverse=True)
+    if k > len(distinct):
+        raise InputError(f"The individuals make only {len(distinct)} distinct points. Lower -k.")
+    rng, least = np.random.default_rng(0), np.inf
+    for _ in range(_KMEANS_STARTS):
+        with warnings.catch_warnings():
+            # A start that empties a cluster simply loses to the others.
+            warnings.filterwarnings("ignore", "One of the clusters is empty")
+            centres, found = kmeans2(points, k, iter=30, minit="++", seed=rng)
+        if (squares := ((points - centres[found]) ** 2).sum()) < least:
+            least, labels = squares, found
+    return pd.factorize(labels)[0]

@@ -80,9 +80,10 @@ def _status(analysis: Analysis, model: str) -> Grid:
 
 def choice_of_k(analysis: Analysis) -> Iterator[Block]:
     yield Text(
-        "No criterion settles K. The penalised likelihood tends to keep rising where there is any "
-        "finer structure; ΔK finds the largest split and can never choose K = 1; Puechmaille's "
-        "counts use the sampling sites, so they are no independent support for a location prior."
+        "The verdict follows popdask's rule, which was right more often on known answers than any "
+        "classic criterion. The penalised likelihood tends to keep rising; ΔK finds the largest "
+        "split and can never choose K = 1; Puechmaille's counts use the sampling sites, so they "
+        "are no independent support for a location prior."
     )
     for model in analysis.originals:
         yield Heading(model)

@@ -31,7 +31,8 @@ def methods(analysis: Analysis) -> Iterator[Block]:
             "note",
         )
         yield Text(_command(store.settings.without_idle(), source["file"]), "code")
-        if longer := sorted({g.attrs["sweeps"] for g in analysis.stored.values()})[1:]:
+        longer = sorted({g.attrs["sweeps"] for g in analysis.stored.values()})[1:]
+        if longer and store.settings.fixed_length:
             yield Text(f"Some K were then extended, to as many as {longer[-1]:,} sweeps.", "note")
         yield Fold(
             "Every setting", [_listing(store.settings.as_dict(), "As resolved for this run.")]
@@ -43,7 +44,7 @@ def _command(settings: RunSettings, data: str) -> str:
     words = ["popdask", "run", data, "-o", "again.zarr"]
     for setting in declared(RunSettings):
         value = getattr(settings, setting.name)
-        if value == setting.default:
+        if setting.name not in settings.changed:
             continue
         if isinstance(value, bool):
             words.append(setting.flag if value else f"--no-{setting.flag[2:]}")

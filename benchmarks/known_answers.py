@@ -1,0 +1,162 @@
+"""The default command on studies whose answer is known, beside STRUCTURE 2.3.4 and fastmixture2.
+
+    PYTHONPATH=tests python benchmarks/known_answers.py [popdask structure fastmixture2 ...]
+
+The peers try each K up to two past the truth. STRUCTURE runs three chains at each, under its
+shipped settings, of 5,000 + 5,000 sweeps on microsatellites and 1,000 + 1,000 on SNPs. fastmixture2
+takes SNPs only, and chooses K by `--cv 5`. Each peer's similarity is that of its likeliest run of
+three. Stop it at any time; it goes on from what is in the output folder.
+"""
+
+import re
+import subprocess
+import tempfile
+import time
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import designs
+import numpy as np
+import pandas as pd
+import peers
+import study
+from scipy.optimize import linear_sum_assignment
+from side_by_side import write_plink
+
+import popdask
+from popdask.simulate import similarity
+
+
+def by_structure(case, seed, _):
+    sweeps, ks = 1_000 if case.snps else 5_000, range(1, max(case.k, 2) + 3)
+    with tempfile.TemporaryDirectory() as folder:
+        run = partial(peers.structure, case.genotypes, Path(folder), burnin=sweeps, sweeps=sweeps)
+        runs = {k: [run(k, SEED=seed + n + 1, UPDATEFREQ=100).result for n in range(3)] for k in ks}
+    values = pd.DataFrame(
+        {k: [r.likelihood[0] - r.likelihood[1] / 2 for r in found] for k, found in runs.items()}
+    )
+    delta = values.mean().diff().diff().shift(-1).abs() / values.std().clip(lower=0.05)
+    return {
+        "k": values.mean().idxmax(),
+        "delta_k": delta.idxmax(),
+        "similarity": similarity(case.q, runs[case.k][values[case.k].argmax()].q),
+    }
+
+
+def by_fastmixture2(case, seed, _):
+    if not case.snps:
+        return {}
+    with tempfile.TemporaryDirectory() as folder:
+        write_plink(case.genotypes, Path(folder, "s.bed"))
+
+        def fit(k, *more):
+            command = [peers.program("fastmixture2"), "-b", "s", "-k", k, "-o", "f", *more]
+            subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True)
+            log, q = (sorted(Path(folder).glob(f"f*.{end}"))[0] for end in ("log", "Q"))
+            found = log.read_text(), np.loadtxt(q, ndmin=2)
+            log.unlink(), q.unlink()
+            return found
+
+        def number(name, log):
+            return float(re.findall(rf"{name}[^:\n]*: *(-?[\d.]+)", log)[-1])
+
+        errors = {
+            k: number("Cross-validation error", fit(k, "--cv", 5)[0]) for k in range(1, case.k + 3)
+        }
+        fits = [fit(case.k, "-s", seed + n) for n in range(3)]
+    best = max(fits, key=lambda found: number("Final log-likelihood", found[0]))
+    return {"k": min(errors, key=errors.get), "similarity": similarity(case.q, best[1])}
+
+
+def by_popdask(case, seed, store, **options):
+    """The default run. If its search ended below the true K, that K is added for the similarity."""
+    options |= {"quiet": True}
+    started = time.perf_counter()
+    results = popdask.run(case.genotypes, store, seed=seed, **options)
+    found = {"seconds": time.perf_counter() - started, "k": results.best_k()}
+    found |= results.choose_k().loc["admixture", "k"].dropna().add_prefix("k_").to_dict()
+    found["converged"] = bool(results.summary().loc[("admixture", found["k"]), "converged"])
+    if ("admixture", case.k) not in results.store.groups:
+        results = popdask.extend(store, k=case.k, client=options["client"], quiet=True)
+    solution = results.sel(k=case.k).solution
+    q, (low, high) = solution.q.to_numpy(), solution.q_interval(0.9).to_numpy()
+    truth = case.q[:, np.argsort(linear_sum_assignment(case.q.T @ q, maximize=True)[1])]
+    # A true share of exactly 0 or 1 lies in no interval, so each end is given 0.01.
+    covered = (low - 0.01 <= truth) & (truth <= high + 0.01)
+    return found | {"similarity": similarity(case.q, q), "coverage": covered.mean()}
+
+
+def programs(client):
+    ours = partial(by_popdask, client=client)
+    return {
+        "popdask": ours,
+        "structure": by_structure,
+        "fastmixture2": by_fastmixture2,
+        "long-chains": lambda case, *rest: ours(case, *rest, k=range(1, case.k + 3), **_long(case)),
+        "structure-priors": partial(ours, priors="structure"),
+        "crossval": partial(ours, crossval=True),
+        "evidence": lambda case, *rest: {} if case.snps else ours(case, *rest, evidence=True),
+    }
+
+
+def _long(case):
+    return {"burnin": 500, "sweeps": 1_500} if case.snps else {"burnin": 3_000, "sweeps": 9_000}
+
+
+def report(rows):
+    table = pd.DataFrame(rows).dropna(subset="k")
+    criteria = [name for name in table if name.startswith("k_") or name in ("k", "delta_k")]
+    picks = table.melt(["program", "true_k", "separable"], criteria, "criterion").dropna()
+    miss, several = picks["value"] - picks["true_k"], picks["separable"] & (picks["true_k"] > 1)
+    counts = {
+        "separable": several,
+        "right": several & (miss == 0),
+        "too low": several & (miss < 0),
+        "too high": several & (miss > 0),
+        "one population": picks["true_k"] == 1,
+        "split": (picks["true_k"] == 1) & (miss > 0),
+    }
+    print(pd.DataFrame(counts).groupby([picks["program"], picks["criterion"]]).sum().to_string())
+    table["right"] = table["k"] == table["true_k"]
+    structured = table[table["true_k"] > 1]
+    for title, part, value in (
+        ("Similarity", structured, "similarity"),
+        ("Similarity on SNPs", structured[structured["snps"]], "similarity"),
+        ("K right, where separable", table[table["separable"]], "right"),
+        ("Coverage of 90% intervals", structured, "coverage"),
+        ("Converged at the chosen K", table, "converged"),
+        ("Seconds", table, "seconds"),
+    ):
+        if value in part:
+            means = part.astype({value: float}).pivot_table(
+                value, "family", "program", margins=True, sort=False
+            )
+            print(f"\n{title}\n{means.round(3).to_string()}")
+
+
+def main():
+    parser = study.arguments(__doc__)
+    parser.add_argument("programs", nargs="*", default=["popdask", "structure", "fastmixture2"])
+    parser.add_argument("--tuning", action="store_true", help="the seeds that chose the defaults")
+    parser.add_argument("--seeds", type=int, help="only the first few")
+    options, rows = parser.parse_args(), []
+    seeds = (designs.TUNING_SEEDS if options.tuning else designs.FRESH_SEEDS)[: options.seeds]
+    with study.cluster(options) as client:
+        for seed, family in product(seeds, designs.FAMILIES):
+            case = designs.make(family, seed)
+            about = {
+                "family": family,
+                "true_k": case.k,
+                "separable": case.separable,
+                "snps": case.snps,
+            }
+            for name in options.programs:
+                path = options.output / "known-answers" / name / study.name_of(family, seed)
+                found = study.remembered(path, partial(programs(client)[name], case, seed))
+                rows.append(about | {"program": name} | found)
+    report(rows)
+
+
+if __name__ == "__main__":
+    main()
