@@ -11,10 +11,12 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 import study
+from drifted import read_logs
 
 from popdask.data.dosages import allele_table
 from popdask.data.encoding import encode, without_unseen_alleles
 from popdask.data.genotypes import Genotypes
+from popdask.data.reads import from_scores, scores_of
 
 _SIZE = 5_000
 """The effective size of every population under the coalescent."""
@@ -59,12 +61,14 @@ class Study:
         )
 
 
-def simulated(rng, source, shape, strength=1.0, uneven=False, admixed=False, large=False):
-    """`shape` is how the populations are related: one, star, nested or islands."""
+def simulated(rng, source, shape, strength=1.0, uneven=False, admixed=False, large=False, **given):
+    """`shape` is how the populations are related: one, star, nested or islands. `k` and
+    `snp_count` are drawn unless they are given."""
     snps = rng.random() < 0.5
     loci = int(np.exp(rng.uniform(*np.log([150, 700] if snps else [10, 40]))))
     k = int(rng.choice([2, 2, 3, 3, 4, 4, 5, 6, 7, 8]))
     k = {"one": 1, "nested": max(k, 3)}.get(shape, min(k, 5) if uneven or admixed else k)
+    k, snps, loci = given.get("k", k), snps or "snp_count" in given, given.get("snp_count", loci)
     sizes = np.full(k, rng.integers(*{1: (30, 160), 2: (20, 60), 3: (18, 45)}.get(k, (14, 26))))
     if large:
         k, admixed = int(rng.integers(1, 6)), rng.random() < 0.4
@@ -195,6 +199,49 @@ def linked(rng, k=None):
     return _study(rng, values, np.eye(k)[site], site if k > 1 else np.arange(size) % 4)
 
 
+def selfing(rng, source):
+    """One to three clear populations. Each generation of selfing halves the heterozygotes."""
+    case = simulated(rng, source, "star", 1.8, k=int(rng.integers(1, 4)))
+    calls = case.genotypes.calls.copy()
+    generations = rng.geometric(1 - rng.uniform(0.5, 0.99), len(calls)) - 1
+    fixed = rng.random(calls.shape[:2]) > 0.5 ** generations[:, None]
+    calls[fixed] = np.take_along_axis(calls[fixed], rng.integers(2, size=(fixed.sum(), 1)), 1)
+    return Study(without_unseen_alleles(replace(case.genotypes, calls=calls)), case.q)
+
+
+def families(rng):
+    """One to three clear populations, in which a few broods of full or half siblings were
+    caught."""
+    case = simulated(rng, coalescent, "star", 1.8, k=int(rng.integers(1, 4)))
+    calls, q = [case.genotypes.calls], [case.q]
+    loci = np.arange(case.genotypes.num_loci)
+    for home in rng.integers(case.k, size=rng.integers(1, 4)):
+        size, locals_ = rng.integers(6, 20), np.flatnonzero(case.q[:, home])
+        mother, *fathers = rng.permutation(locals_)[: rng.choice([2, 2, 4])]
+        parents = np.c_[np.full(size, mother), rng.choice(fathers, size)][:, None]
+        young = calls[0][parents, loci[:, None], rng.integers(2, size=(size, len(loci), 2))]
+        calls.append(young)
+        q.append(np.eye(case.k)[np.full(size, home)])
+    values, truth = np.concatenate(calls), np.concatenate(q)
+    values[(values < 0).any(2)] = -1
+    table = pd.DataFrame({"population": (truth.argmax(1) + 1).astype(str)})
+    ids = [f"ind{i + 1}" for i in range(len(truth))]
+    return Study(encode(values + 1, values < 0, ids=ids, samples=table), truth)
+
+
+def low_coverage(rng, k=None):
+    """Likelihoods from reads with 1% of errors: half the individuals at 0.7x, and half at 5x."""
+    k = k or int(rng.integers(2, 5))
+    loci, admixed = int(rng.integers(1_500, 5_000)), k > 1 and rng.random() < 0.5
+    case = simulated(rng, coalescent, "star", 4, admixed=admixed, k=k, snp_count=loci)
+    calls = case.genotypes.calls
+    depth = rng.choice([0.7, 5], (len(calls), 1)) * (calls[..., 0] >= 0)
+    logs = read_logs(rng, calls.sum(2).clip(0), depth)
+    alleles = np.tile(["A", "C"], (calls.shape[1], 1))
+    reads = from_scores(scores_of(logs), alleles, case.genotypes.samples, None, {"file": ""})
+    return Study(reads, case.q)
+
+
 def human(rng, single=False):
     whole = study.public("papers/hgdp_1056x377.str", samples="papers/hgdp_1056x377.samples.csv")
     regions = rng.permutation(len(_REGIONS))[: rng.integers(2, 6)]
@@ -224,6 +271,11 @@ FAMILIES = {
     "coalescent-large": lambda rng: simulated(rng, coalescent, "star", 0.8, large=True),
     "coalescent-linked-one": lambda rng: linked(rng, 1),
     "coalescent-linked": linked,
+    "selfing": lambda rng: selfing(rng, dirichlet),
+    "coalescent-selfing": lambda rng: selfing(rng, coalescent),
+    "coalescent-families": families,
+    "coalescent-reads-one": lambda rng: low_coverage(rng, 1),
+    "coalescent-reads": low_coverage,
     "human-one": lambda rng: human(rng, single=True),
     "human": human,
 }

@@ -21,14 +21,19 @@ import numpy as np
 import pandas as pd
 import peers
 import study
+from drifted import write_beagle
 from scipy.optimize import linear_sum_assignment
 from side_by_side import write_plink
 
 import popdask
+from popdask.data.reads import CHANCES
+from popdask.reducers.model_fit.artefacts import kin_clusters
 from popdask.simulate import similarity
 
 
 def by_structure(case, seed, _):
+    if case.genotypes.likelihoods is not None:
+        return {}
     sweeps, ks = 1_000 if case.snps else 5_000, range(1, max(case.k, 2) + 3)
     with tempfile.TemporaryDirectory() as folder:
         run = partial(peers.structure, case.genotypes, Path(folder), burnin=sweeps, sweeps=sweeps)
@@ -48,10 +53,14 @@ def by_fastmixture2(case, seed, _):
     if not case.snps:
         return {}
     with tempfile.TemporaryDirectory() as folder:
-        write_plink(case.genotypes, Path(folder, "s.bed"))
+        if (scores := case.genotypes.likelihoods) is None:
+            data = "-b", "s"
+            write_plink(case.genotypes, Path(folder, "s.bed"))
+        else:
+            data = "--beagle", write_beagle(Path(folder, "s.gz"), np.log10(CHANCES[scores]))
 
         def fit(k, *more):
-            command = [peers.program("fastmixture2"), "-b", "s", "-k", k, "-o", "f", *more]
+            command = [peers.program("fastmixture2"), *data, "-k", k, "-o", "f", *more]
             subprocess.run(list(map(str, command)), cwd=folder, check=True, capture_output=True)
             log, q = (sorted(Path(folder).glob(f"f*.{end}"))[0] for end in ("log", "Q"))
             found = log.read_text(), np.loadtxt(q, ndmin=2)
@@ -76,6 +85,8 @@ def by_popdask(case, seed, store, **options):
     results = popdask.run(case.genotypes, store, seed=seed, **options)
     found = {"seconds": time.perf_counter() - started, "k": results.best_k()}
     found |= results.choose_k().loc["admixture", "k"].dropna().add_prefix("k_").to_dict()
+    found["inbred"] = bool(results.store.settings.inbreeding)
+    found["populations"] = found["k"] - len(kin_clusters(results.analysis, "admixture", found["k"]))
     found["converged"] = bool(results.summary().loc[("admixture", found["k"]), "converged"])
     if ("admixture", case.k) not in results.store.groups:
         results = popdask.extend(store, k=case.k, client=options["client"], quiet=True)
@@ -106,6 +117,8 @@ def _long(case):
 
 def report(rows):
     table = pd.DataFrame(rows).dropna(subset="k")
+    # The verdict does not count a family as a population.
+    table["k"] = table.get("populations", table["k"]).fillna(table["k"])
     criteria = [name for name in table if name.startswith("k_") or name in ("k", "delta_k")]
     picks = table.melt(["program", "true_k", "separable"], criteria, "criterion").dropna()
     miss, several = picks["value"] - picks["true_k"], picks["separable"] & (picks["true_k"] > 1)
@@ -126,6 +139,7 @@ def report(rows):
         ("K right, where separable", table[table["separable"]], "right"),
         ("Coverage of 90% intervals", structured, "coverage"),
         ("Converged at the chosen K", table, "converged"),
+        ("Inbreeding modelled", table, "inbred"),
         ("Seconds", table, "seconds"),
     ):
         if value in part:
@@ -140,10 +154,12 @@ def main():
     parser.add_argument("programs", nargs="*", default=["popdask", "structure", "fastmixture2"])
     parser.add_argument("--tuning", action="store_true", help="the seeds that chose the defaults")
     parser.add_argument("--seeds", type=int, help="only the first few")
+    parser.add_argument("--families", default="", help="only those that match this pattern")
     options, rows = parser.parse_args(), []
     seeds = (designs.TUNING_SEEDS if options.tuning else designs.FRESH_SEEDS)[: options.seeds]
+    families = [name for name in designs.FAMILIES if re.match(options.families, name)]
     with study.cluster(options) as client:
-        for seed, family in product(seeds, designs.FAMILIES):
+        for seed, family in product(seeds, families):
             case = designs.make(family, seed)
             about = {
                 "family": family,

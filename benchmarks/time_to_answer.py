@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import peers
+from drifted import read_logs, write_beagle
 from measure import popdask_cost, run_parts
 from side_by_side import child_seconds, simulated, structure_sweep, write_plink
 
@@ -39,11 +40,8 @@ def snp_file(shape, options):
     return truth.q
 
 
-def fastmixture2(k, *options):
-    before, command = (
-        child_seconds(),
-        [peers.program("fastmixture2"), "-b", "s", "-o", "f", "-k", k],
-    )
+def fastmixture2(k, *options, data=("-b", "s")):
+    before, command = child_seconds(), [peers.program("fastmixture2"), *data, "-o", "f", "-k", k]
     subprocess.run(list(map(str, (*command, *options))), check=True, capture_output=True)
     return child_seconds() - before
 
@@ -62,16 +60,40 @@ def microsatellites():
         )
 
 
+def beside_five_seeds(name, q, path, data):
+    k = q.shape[1]
+    theirs = sum(fastmixture2(k, "-s", seed, data=data) for seed in range(5))
+    best = max(similarity(q, np.loadtxt(found)) for found in Path().glob(f"f.K{k}.*Q"))
+    ours, _, results = default_run(path, "-k", k)
+    print(
+        f"{name}: {ours:.1f} CPU s against {theirs:.1f} for five seeds, {theirs / ours:.2f}x; "
+        f"similarity {similarity(q, results.q().to_numpy()):.4f} against {best:.4f}"
+    )
+
+
 def one_k():
     for name, (shape, options) in SNPS.items():
-        q, k = snp_file(shape, options), shape[-1]
-        theirs = sum(fastmixture2(k, "-s", seed) for seed in range(5))
-        best = max(similarity(q, np.loadtxt(path)) for path in Path().glob(f"f.K{k}.*Q"))
-        ours, _, results = default_run("s.bed", "-k", k)
-        print(
-            f"{name}: {ours:.1f} CPU s against {theirs:.1f} for five seeds, {theirs / ours:.2f}x; "
-            f"similarity {similarity(q, results.q().to_numpy()):.4f} against {best:.4f}"
-        )
+        beside_five_seeds(name, snp_file(shape, options), "s.bed", ("-b", "s"))
+
+
+def beagle_file(shape):
+    """Half the individuals at 0.7x, and half at 5x."""
+    truth, rng = simulated(*shape, admixture=0.3), np.random.default_rng(1)
+    depth = rng.choice([0.7, 5], (shape[0], 1))
+    write_beagle("s.gz", read_logs(rng, truth.genotypes.calls.sum(2), depth))
+    return truth.q
+
+
+def likelihoods():
+    for shape in (200, 20_000, 2, 3), (100, 100_000, 2, 4):
+        name = f"{shape[0]} x {shape[1]:,}"
+        beside_five_seeds(name, beagle_file(shape), "s.gz", ("--beagle", "s.gz"))
+
+
+def many_likelihoods():
+    beagle_file((200, 500_000, 2, 3))
+    cost = popdask_cost("run", "s.gz", "-o", "o.zarr", "--report", "o.html", "--workers", 2)
+    return f"K = {popdask.open('o.zarr').best_k()} in {cost}"
 
 
 def search():
@@ -106,4 +128,4 @@ def summaries():
 
 
 if __name__ == "__main__":
-    run_parts(microsatellites, one_k, search, large, summaries)
+    run_parts(microsatellites, one_k, search, large, likelihoods, many_likelihoods, summaries)

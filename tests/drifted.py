@@ -1,5 +1,7 @@
 """Small studies built from explicit allele frequencies, (locus, allele)."""
 
+import gzip
+
 import numpy as np
 import pandas as pd
 
@@ -26,3 +28,33 @@ def genotypes_of(values, **columns):
 def sample(rng, populations, sizes, **columns):
     values = np.concatenate([alleles(rng, *pair) for pair in zip(populations, sizes, strict=True)])
     return genotypes_of(values, population=np.repeat(np.arange(len(sizes)) + 1, sizes), **columns)
+
+
+def brood(rng, mother, father, size):
+    """Full siblings, from two individuals' (locus, copy) alleles."""
+    loci = np.arange(len(mother))
+    picks = rng.integers(2, size=(2, size, len(loci)))
+    return np.stack([mother[loci, picks[0]], father[loci, picks[1]]], -1)
+
+
+def inbred(rng, values, f):
+    return np.where(rng.random((*values.shape[:2], 1)) < f, values[..., :1], values)
+
+
+def read_logs(rng, dosages, depth):
+    """(individual, locus, 3) log10 likelihoods of the reads, of which 1% are wrong."""
+    reads, chances = rng.poisson(depth, dosages.shape), np.array([0.01, 0.5, 0.99])
+    second = rng.binomial(reads, chances[dosages])[..., None]
+    return second * np.log10(chances) + (reads[..., None] - second) * np.log10(1 - chances)
+
+
+def write_beagle(path, logs):
+    names = [f"Ind{i}" for i in range(len(logs)) for _ in range(3)]
+    with (gzip.open if str(path).endswith(".gz") else open)(path, "wt") as file:
+        print("marker", "allele1", "allele2", *names, sep="\t", file=file)
+        row = "\t%.6f" * len(names)
+        for locus in range(logs.shape[1]):
+            chances = 10 ** logs[:, locus]
+            chances /= chances.sum(1, keepdims=True)
+            print(f"chr1_{locus + 1}\t0\t1" + row % tuple(chances.ravel().tolist()), file=file)
+    return path

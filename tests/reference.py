@@ -18,6 +18,10 @@ UNCUT = {"priors": "structure", "fst_min": 0}
 """The priors of the papers, which a test's options then change."""
 TREES = {3: ([1, 1, 0], [-1, 0]), 4: ([2, 2, 1, 0], [-1, 0, 1])}
 """For nested frequencies at each K: each cluster's node, and each node's parent."""
+READ_SCORES = np.array([32, 12, 3])
+READ_CHANCES = 10 ** (-READ_SCORES / 40)
+"""That a read shows the second allele, by genotype. Each pair of outcomes adds up to 1 within
+0.3%."""
 
 
 def log_gammas(rng, shape):
@@ -46,11 +50,17 @@ class Tiny:
     markers: dict = field(default_factory=dict)
     """Further fields of the genotypes, such as null alleles or map distances."""
 
+    reads: int = 0
+    """If any, each genotype is seen through this many reads, and a call's first copy counts those
+    of the second allele."""
+
     def __post_init__(self):
         n, loci = self.individuals, len(self.sizes)
         self.offsets = np.cumsum([0, *self.sizes])
         self.missing = np.zeros((n, loci, self.ploidy), bool)
         self.missing[0, 1, 0] = self.missing[1, 0, -1] = self.missing[2, -1] = True
+        if self.reads:
+            self.missing[...] = self.missing.any(-1, keepdims=True)
         self.table = pd.DataFrame(
             {
                 "population": np.resize(["1", "2", "1", "2", "2"], n),
@@ -67,7 +77,13 @@ class Tiny:
         self.nested = self.problem.frequencies == "nested" and self.k > 2
 
     def problem_for(self, calls, seed):
+        scores = None
+        if self.reads:
+            shown = calls[..., :1]
+            scores = shown * READ_SCORES + (self.reads - shown) * READ_SCORES[::-1]
+            scores, calls = np.uint8(scores * ~self.missing[..., :1]), calls.clip(0, 1)
         genotypes = Genotypes(
+            likelihoods=scores,
             calls=np.where(self.missing, -1, calls).astype(np.int8),
             allele_offsets=self.offsets,
             allele_names=np.arange(self.offsets[-1]).astype(str),
@@ -181,6 +197,10 @@ class Tiny:
             share *= rng.random(worlds) < s.migration_prior
             source = np.eye(k)[(home + rng.integers(1, k, worlds)) % k]
             found["q"][:, i] = source * share[:, None] + np.eye(k)[home] * (1 - share[:, None])
+        if s.inbreeding:
+            size = found["inbreeding_size"] = rng.gamma(2, 2, (worlds, 1))
+            mean = found["inbreeding_mean"] = dirichlet(rng, np.ones((worlds, 1, 2)))
+            found["inbreeding"] = dirichlet(rng, size[..., None] * mean.repeat(n, 1)).swapaxes(1, 2)
         return found
 
     def data(self, rng, theta):
@@ -191,6 +211,11 @@ class Tiny:
         drawn = np.broadcast_to(~self.missing, shape)
         if self.model == "linkage":
             z, drawn = self._link(rng, theta["recombination_rate"], z)
+        once = np.zeros(shape, bool)
+        if "inbreeding" in theta:
+            once[..., 1] = rng.random(shape[:3]) < theta["inbreeding"][:, 0, :, None]
+            once &= ~self.missing.any(-1, keepdims=True)
+        counted, drawn = ~self.missing & ~once, drawn & ~once
         drawn_counts = (np.eye(self.k)[z] * drawn[..., None]).sum((2, 3))
         z = self._forget_phase(rng, z)
         for i in np.flatnonzero(self.governed):
@@ -205,8 +230,12 @@ class Tiny:
         for locus, first in enumerate(self.offsets[:-1]):
             p = theta["p"][:, first : self.offsets[locus + 1]].swapaxes(1, 2)
             x[:, :, locus] = choose(rng, p[world, z[:, :, locus]])
-            np.add.at(
-                counts, (world, first + x[:, :, locus], z[:, :, locus]), ~self.missing[:, locus]
+            np.add.at(counts, (world, first + x[:, :, locus], z[:, :, locus]), counted[:, :, locus])
+        x = np.where(once, x[..., :1], x)
+        if self.reads:
+            # Of each genotype's reads, those that show the second allele.
+            x[..., 0] = rng.binomial(
+                self.reads, (READ_CHANCES / (READ_CHANCES + READ_CHANCES[::-1]))[x.sum(-1)]
             )
         return {
             "calls": self._phenotypes(x),
@@ -255,7 +284,7 @@ class Tiny:
 
         ancestry, locprior = pack.ancestries[0], self.model.endswith("locprior")
         walks = {"lambda": "lambda", "fst": "drift", "r": "r", "recombination_rate": "rate"}
-        walks["node_fst"] = "node_drift"
+        walks |= {"node_fst": "node_drift", "inbreeding_size": "inbreeding_size"}
         for name, stored in (walks | ({"alpha": "overall"} if locprior else {})).items():
             if name in theta:
                 value = np.maximum(theta[name], 1e-300)
@@ -266,7 +295,7 @@ class Tiny:
             put("node_parents", TREES[self.k][1])
             put("node_depths", np.add(TREES[self.k][1], 1))
             pack.frequencies.restored()
-        for name in {"ancestral", "eta", "latent"} & set(theta):
+        for name in {"ancestral", "eta", "latent", "inbreeding", "inbreeding_mean"} & set(theta):
             put(name, np.maximum(theta[name], -np.inf if name == "latent" else 1e-29))
         if not self.problem.model.admixed:
             put("beta", theta.get("beta", np.empty(0)).T)
@@ -291,6 +320,8 @@ class Tiny:
         found = {
             n: drawn[n] if n in drawn else np.moveaxis(np.asarray(tables[n]), -1, 0) for n in names
         }
+        if "inbreeding_size" in found:
+            found["inbreeding_size"] = found["inbreeding_size"][:, :1]
         if "fst" in found:
             found["fst"] = np.exp(np.asarray(tables["log_drift"], float).T)
         return {
@@ -312,6 +343,11 @@ class Tiny:
         q, p, worlds = theta["q"], theta["p"], len(theta["q"])
         found = {name: x.reshape(worlds, -1)[:, 0] for name, x in theta.items()}
         found |= {f"last {name}": x.reshape(worlds, -1)[:, -1] for name, x in theta.items()}
+        if "inbreeding" in theta:
+            homozygous = (calls[..., 0] == calls[..., 1]).mean(-1)
+            found["homozygous with f"] = (homozygous * theta["inbreeding"][:, 0]).mean(-1)
+        if self.reads:
+            calls = np.repeat(2 * calls[..., :1] > self.reads, 2, -1).astype(int)
         found["fit"] = self.chances(theta, calls).mean((1, 2, 3))
         found["same site"] = (q[:, 0] * q[:, 2]).sum(-1)
         found["other site"] = (q[:, 0] * q[:, 1]).sum(-1)

@@ -17,7 +17,13 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _PLOIDIES = {1: "haploid", 2: "diploid", 3: "triploid", 4: "tetraploid"}
-_FORMATS = {"genalex": "GenAlEx", "table": "plain table", "geno": ".geno", "tess": "TESS or POPS"}
+_FORMATS = {
+    "beagle": "Beagle",
+    "genalex": "GenAlEx",
+    "table": "plain table",
+    "geno": ".geno",
+    "tess": "TESS or POPS",
+}
 _SITES_SHOWN = 60
 
 
@@ -123,7 +129,8 @@ def _ploidy(found: dict[str, Any]) -> str:
 
 
 def _filter(record: dict[str, Any]) -> str:
-    return f"{record['option']} kept {record['after']:,} of {record['before']:,} {record['of']}"
+    kept = f"{record['option']} kept {record['after']:,} of {record['before']:,} {record['of']}"
+    return f"{kept}, and left out {some(record['removed'], 50)}" if record.get("removed") else kept
 
 
 def _say(text: str) -> None:

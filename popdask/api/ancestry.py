@@ -53,6 +53,13 @@ class Ancestry:
             )
         return tables.migrant_table(self.solution)
 
+    def inbreeding(self, by_cluster: bool = False) -> pd.DataFrame:
+        """Each individual's inbreeding; or each cluster's, with the selfing rate it implies."""
+        if "inbreeding" not in self.fit.group:
+            raise StoreError("This fit did not model inbreeding. That takes --inbreeding.")
+        table = tables.inbreeding_by_cluster if by_cluster else tables.inbreeding_table
+        return table(self.solution)
+
     def predict(self, at: Places | None = None, group: str | None = None) -> pd.DataFrame:
         """Membership from covariates alone, by ID or for the rows of `at`; or `group`'s means."""
         columns = Selection(group=group).group  # type: ignore[arg-type]

@@ -22,7 +22,7 @@ from popdask.data.genotypes import Genotypes
 from popdask.data.reading import read
 from popdask.errors import SettingError, StoreError, some
 from popdask.models.conflicts import refuse_idle
-from popdask.models.problem import Problem, build_problems, with_known_k
+from popdask.models.problem import Problem, build_problems, resolved
 from popdask.models.table import any_needs
 from popdask.settings.cluster import ClusterOptions, OutputOptions
 from popdask.settings.run import RunSettings
@@ -95,7 +95,7 @@ class RunSteps:
                 require_free(path)
             self.say(f"{path} holds an unfinished run of these data and settings. Resuming it.")
             return self._continue("resume", interrupted, interrupted.manifest, interrupted.problems)
-        settings = with_known_k(genotypes, settings)
+        settings = resolved(genotypes, settings)
         if settings.seed is None:
             settings = replace(settings, seed=secrets.randbelow(2**31))
         problems = build_problems(genotypes, settings)
@@ -196,6 +196,8 @@ def _interrupted_run(path: Path, settings: RunSettings) -> Store | None:
     except StoreError:
         return None
     asked = replace(settings, seed=stored.seed) if settings.seed is None else settings
+    if asked.inbreeding is None:
+        asked = replace(asked, inbreeding=stored.inbreeding)
     if asked.use_pop_info and not asked.k:
         asked = replace(asked, k=stored.k)
     return store if asked == stored and not read_status(path).finished else None

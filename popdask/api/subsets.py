@@ -12,7 +12,7 @@ from popdask.data.genotypes import Genotypes
 from popdask.data.samples import location_column
 from popdask.data.samples.design import Design, split_terms
 from popdask.errors import SettingError, counted
-from popdask.models.problem import build_problems
+from popdask.models.problem import build_problems, resolved
 from popdask.models.table import MODELS, any_needs
 from popdask.settings.fields import flag
 from popdask.settings.run import RunSettings
@@ -61,7 +61,13 @@ def cut_out(
     }
     inside = inside.take_loci(variable).noting(
         filters=[
-            {"option": why, "of": what, "before": len(kept), "after": int(kept.sum())}
+            {
+                "option": why,
+                "why": f"that were {why}",
+                "of": what,
+                "before": len(kept),
+                "after": int(kept.sum()),
+            }
             for why, (what, kept) in steps.items()
         ]
     )
@@ -70,7 +76,7 @@ def cut_out(
         notes.append(f"Left out {counted(fixed, 'locus', 'loci')} with no variation within it.")
     try:
         column = location_column(genotypes.samples, settings.location)
-        settings = _adapted(settings, inside, column, notes)
+        settings = resolved(inside, _adapted(settings, inside, column, notes))
         build_problems(inside, settings)
     except SettingError as error:
         return Subset(cluster, inside, None, (*notes, str(error)))

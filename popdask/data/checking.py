@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from popdask.data.genotypes import MISSING, Genotypes, blocks
+from popdask.data.genotypes import Genotypes
 from popdask.data.markers import has_heterozygote
 from popdask.data.missing import are_fragment_sizes
 from popdask.data.samples import coordinate_columns, location_column
@@ -30,10 +30,6 @@ def describe(genotypes: Genotypes) -> dict[str, Any]:
     alleles = np.diff(genotypes.allele_offsets)
     column = location_column(genotypes.samples)
     sites = _sites(genotypes, column, by_individual) if column else []
-    missing = sum(
-        np.count_nonzero(genotypes.calls[rows] == MISSING)
-        for rows in blocks(genotypes.num_individuals, genotypes.calls[0].size)
-    )
     coordinates = coordinate_columns(genotypes.samples)
     warnings = [
         *source.get("warnings", ()),
@@ -47,8 +43,8 @@ def describe(genotypes: Genotypes) -> dict[str, Any]:
         "individuals": genotypes.num_individuals,
         "loci": genotypes.num_loci,
         "ploidy": genotypes.ploidy,
-        "missing_copies": int(missing),
-        "missing_share": int(missing) / genotypes.calls.size,
+        "missing_copies": round(genotypes.missing_share * genotypes.calls.size),
+        "missing_share": float(genotypes.missing_share),
         "missing_codes": source.get("missing_codes", []),
         "most_missing_individual": _worst(genotypes.ids, by_individual),
         "most_missing_locus": _worst(genotypes.locus_names, by_locus),
@@ -182,12 +178,10 @@ def _odd_loci(genotypes: Genotypes, missing: np.ndarray) -> Iterator[str]:
         yield f"Loci with no genotypes: {some(genotypes.locus_names[missing == 1])}."
     if np.diff(genotypes.allele_offsets).max() < 2:
         yield "No locus varies, so there is nothing to cluster by."
-    elif (
-        genotypes.ploidy > 1 and genotypes.null_alleles is None and not has_heterozygote(genotypes)
-    ):
+    elif genotypes.ploidy > 1 and genotypes.seen_whole and not has_heterozygote(genotypes):
         yield (
-            "There is no heterozygote. If the individuals are haploid or fully inbred, give "
-            "--haploid, so that no allele counts twice; for dominant markers, give --dominant."
+            "There is no heterozygote, as in fully inbred lines. For haploids give --haploid, and "
+            "for dominant markers --dominant."
         )
 
 

@@ -127,3 +127,13 @@ def site_codes(sites: ArrayLike, individuals: int) -> tuple[np.ndarray, pd.Index
         raise SettingError(f"There are {len(labels):,} sites for {individuals:,} individuals.")
     codes, names = pd.factorize(labels.astype(str).where(labels.notna() & (labels != "")))
     return codes, pd.Index(names, name="site")
+
+
+def spread_loci(genotypes: Genotypes, most: int) -> np.ndarray:
+    """(locus,) bool: up to `most` of the variable loci, evenly spaced."""
+    variable, kept = (
+        np.flatnonzero(np.diff(genotypes.allele_offsets) > 1),
+        np.zeros(genotypes.num_loci, bool),
+    )
+    kept[variable[np.linspace(0, len(variable) - 1, min(most, len(variable))).astype(int)]] = True
+    return kept

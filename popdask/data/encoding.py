@@ -116,6 +116,8 @@ def from_counts(
 
 def without_unseen_alleles(genotypes: Genotypes) -> Genotypes:
     """Drop alleles that nobody carries, null alleles apart, as if the file had been smaller."""
+    if genotypes.likelihoods is not None:
+        return genotypes
     calls, offsets, nulls = genotypes.calls.copy(), genotypes.allele_offsets, genotypes.null_alleles
     loci, kept = _renumber(calls, int(np.diff(offsets).max()), also=nulls)
     new_offsets = np.concatenate([[0], np.cumsum(np.bincount(loci, minlength=len(offsets) - 1))])

@@ -7,8 +7,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from popdask.data.dosages import spread_loci
 from popdask.data.encoding import without_unseen_alleles
 from popdask.data.genotypes import Genotypes
+from popdask.data.kinship import Kinship
 from popdask.data.linkage import independent_loci
 from popdask.data.samples import find_column
 from popdask.data.samples.tables import as_written
@@ -22,6 +24,7 @@ from popdask.settings.run import MOST_LOCI
 _RAD_NAME = re.compile(
     r"(?P<locus>.+?)(?:\|F\|\d+)?[:_.-](?:pos)?(?P<place>\d+)(?::[+-]|[-_:.][ACGT]\b.*)?"
 )
+THINNING = "Thinning linked loci", "Even thinning"
 _BY_CHOICE = "by choice"
 _LONGEST_RAD_LOCUS = 2000
 _MOST_SNPS_IN_A_RAD_LOCUS = 200
@@ -37,7 +40,8 @@ def left_out_by_id(genotypes: Genotypes, options: ReadOptions) -> np.ndarray:
 
 
 def apply_filters(genotypes: Genotypes, options: ReadOptions) -> Genotypes:
-    """Chosen individuals; missingness by locus, then by individual; allele count; one SNP."""
+    """Chosen individuals; missingness by locus, then by individual; relatives; allele count; one
+    SNP."""
     before = genotypes.num_individuals
     if options.keep:
         kept = _chosen(genotypes, options.keep, "--keep")
@@ -62,6 +66,9 @@ def apply_filters(genotypes: Genotypes, options: ReadOptions) -> Genotypes:
         genotypes = _keep(
             genotypes, "individuals", kept, f"--max-individual-missing {limit:g}", _missing(limit)
         )
+    if options.drop_relatives:
+        why = "to leave one of each family or clone"
+        genotypes = _keep(genotypes, "individuals", _unrelated(genotypes), "--drop-relatives", why)
     if genotypes.num_individuals < before:
         genotypes = without_unseen_alleles(genotypes)
     if least := options.min_allele_count:
@@ -88,12 +95,10 @@ def thinned(genotypes: Genotypes) -> Genotypes:
     """Without the loci that would mislead a run, or slow it and tell it nothing new."""
     if not (kept := independent_loci(genotypes)).all():
         why = "whose genotypes were correlated with those of a locus that was kept"
-        genotypes = _keep(genotypes, "loci", kept, "Thinning linked loci", why)
+        genotypes = _keep(genotypes, "loci", kept, THINNING[0], why)
     if genotypes.num_loci > MOST_LOCI:
         why = f"to leave at most {MOST_LOCI:,}, evenly spaced"
-        genotypes = _keep(
-            genotypes, "loci", spread_loci(genotypes, MOST_LOCI), "Even thinning", why
-        )
+        genotypes = _keep(genotypes, "loci", spread_loci(genotypes, MOST_LOCI), THINNING[1], why)
     return genotypes
 
 
@@ -152,6 +157,16 @@ def _ids_in_file(path: str, known: set[str]) -> list[str]:
     return [name for name in table[best].tolist() if name]
 
 
+def _unrelated(genotypes: Genotypes) -> np.ndarray:
+    """Each family keeps its best typed member."""
+    if genotypes.likelihoods is not None:
+        raise SettingError("--drop-relatives needs called genotypes. Name relatives with --drop.")
+    kept, untyped = np.ones(genotypes.num_individuals, bool), genotypes.untyped().sum(axis=1)
+    for family in Kinship(genotypes).families() if len(kept) > 2 else ():
+        kept[sorted(family, key=lambda row: (untyped[row], row))[1:]] = False
+    return kept
+
+
 def _minor_counts(genotypes: Genotypes) -> np.ndarray:
     counts = genotypes.allele_counts()
     loci = genotypes.allele_loci()
@@ -183,13 +198,3 @@ def _no_rad_loci(name: str) -> SettingError:
         f"such as 12_34, 12:34:+ or loc12_pos34, but one SNP is called {name}. Use the VCF that "
         "Stacks or ipyrad wrote, or leave the option out."
     )
-
-
-def spread_loci(genotypes: Genotypes, most: int) -> np.ndarray:
-    """(locus,) bool: up to `most` of the variable loci, evenly spaced."""
-    variable, kept = (
-        np.flatnonzero(np.diff(genotypes.allele_offsets) > 1),
-        np.zeros(genotypes.num_loci, bool),
-    )
-    kept[variable[np.linspace(0, len(variable) - 1, min(most, len(variable))).astype(int)]] = True
-    return kept

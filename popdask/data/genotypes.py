@@ -41,6 +41,9 @@ class Genotypes:
     a locus's null allele shows no other."""
     dosage_unknown: np.ndarray | None = None
     """(locus,) bool: a call tells which alleles are present, but not how many copies of each."""
+    likelihoods: np.ndarray | None = None
+    """(sample, locus, 3) uint8: see `data.reads`. Every locus then has two alleles, and `calls`
+    holds the allele of one read."""
     map_distances: np.ndarray | None = None
     """(locus,): the distance from the previous locus; negative where a linkage group starts."""
     phased: bool = False
@@ -77,6 +80,18 @@ class Genotypes:
         """Whether any two loci are a known distance apart."""
         return self.map_distances is not None and bool((self.map_distances[1:] > 0).any())
 
+    @property
+    def seen_whole(self) -> bool:
+        """Whether `calls` are the genotypes themselves, with nothing hidden."""
+        return self.likelihoods is None and not self.ambiguous_loci().any()
+
+    @property
+    def missing_share(self) -> float:
+        """Of the allele copies or, with likelihoods, of the genotypes."""
+        return 1 - self._allele_counts.sum() / self.calls.size * (
+            1 + (self.likelihoods is not None)
+        )
+
     def nulls(self) -> np.ndarray:
         """(locus,): `null_alleles`, or `NO_NULL` throughout."""
         given = self.null_alleles
@@ -89,8 +104,13 @@ class Genotypes:
 
     def take_individuals(self, rows: np.ndarray) -> "Genotypes":
         """These individuals, with every locus's alleles kept as they are."""
-        phase = None if self.phase is None else self.phase[rows]
-        return replace(self, calls=self.calls[rows], samples=self.samples.iloc[rows], phase=phase)
+        return replace(
+            self,
+            calls=self.calls[rows],
+            samples=self.samples.iloc[rows],
+            phase=None if self.phase is None else self.phase[rows],
+            likelihoods=None if self.likelihoods is None else self.likelihoods[rows],
+        )
 
     def take_loci(self, indices: np.ndarray) -> "Genotypes":
         """These loci (indices or a mask), with distances and phase carried over those left out."""
@@ -108,6 +128,7 @@ class Genotypes:
             dosage_unknown=None if self.dosage_unknown is None else self.dosage_unknown[kept],
             map_distances=self._distances_between(kept),
             phase=self._phase_at(kept),
+            likelihoods=None if self.likelihoods is None else self.likelihoods.take(kept, axis=1),
         )
 
     def allele_loci(self) -> np.ndarray:

@@ -20,7 +20,7 @@ _WINDOW, _BLOCK = 200, 512
 _NEAR_SCORE, _FAR_SCORE = 4.0, 13.0
 """r² over its mean between unlinked loci, above which two loci are linked."""
 _NEAR, _REACH = 8, 60
-_COMMON, _TWINS = 0.1, 0.7
+_COMMON, _TWINS, _LEAST_LEFT = 0.1, 0.7, 0.7
 
 
 def independent_loci(genotypes: Genotypes) -> np.ndarray:
@@ -76,8 +76,10 @@ class _Residuals:
         copies = (calls != MISSING).sum(0, dtype=np.float32)
         values = (calls == self._allele[rows, None]).sum(0, dtype=np.float32)
         values -= copies * (1 - self.minor[rows, None]).astype(np.float32)
+        # Loci that structure all but explains share the error of its estimate, so they stay short.
+        least = _LEAST_LEFT * np.linalg.norm(values, axis=1)
         values -= (values @ self._basis) @ self._basis.T
-        return values / (np.linalg.norm(values, axis=1, keepdims=True) + 1e-3)
+        return values / (np.maximum(np.linalg.norm(values, axis=1), least)[:, None] + 1e-3)
 
     def redundancy(self) -> tuple[float, float]:
         """How many other loci repeat a locus: among its neighbours, and anywhere in the file."""

@@ -12,11 +12,20 @@ from popdask.errors import InputError, SettingError, some
 from popdask.settings.reading import ReadOptions
 
 _UNSEEN_NULL = "null"
-_STATE_THEIR_PLOIDY = ("vcf", "plink", "array", "xarray")
+_STATE_THEIR_PLOIDY = ("vcf", "beagle", "plink", "array", "xarray")
 
 
 def declare(genotypes: Genotypes, options: ReadOptions) -> Genotypes:
     """Apply what the options say of the markers, and note what they leave open."""
+    kinds = options.dominant, options.haploid, options.null_alleles, options.recessive_allele
+    if genotypes.likelihoods is not None and any(
+        (*kinds, options.unknown_dosage, options.ploidy == 1)
+    ):
+        raise _error(
+            genotypes,
+            "genotype likelihoods are for codominant diploids. Leave the kind of marker out or, "
+            "for a VCF, give --no-likelihoods.",
+        )
     if options.dominant or options.haploid or options.ploidy or options.unknown_dosage:
         genotypes = replace(genotypes, source=genotypes.source | {"marker_question": None})
     elif question := _question(genotypes):

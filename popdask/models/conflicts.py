@@ -60,6 +60,12 @@ def refuse_conflicts(genotypes: Genotypes, settings: RunSettings) -> None:
         "The evidence needs a --burnin of at least 200, to space its ladders.": (
             settings.evidence and settings.burnin is not None and settings.burnin < 200
         ),
+        "--inbreeding needs called genotypes of codominant diploids. Leave it out.": (
+            settings.inbreeding and not (ploidy == 2 and genotypes.seen_whole)
+        ),
+        "The evidence is not available for inbred individuals or genotype likelihoods. Use "
+        "crossval.": settings.evidence
+        and (settings.inbreeding or genotypes.likelihoods is not None),
         "Cross-validation needs at least two loci.": settings.crossval and genotypes.num_loci < 2,
         "Cross-validation and the evidence need whole genotypes. Read dominant markers with "
         "--ploidy 1, or use run.": (settings.crossval or settings.evidence) and ambiguous,

@@ -49,7 +49,8 @@ def memory_bytes(problem: Problem, k: int) -> int:
     if problem.model.needs == "map":
         vectors += genotypes.num_loci * k * k
         vectors += 2 * genotypes.calls.size * k * problem.settings.local_ancestry
-    return int(2.2 * genotypes.calls.nbytes + vectors * _VECTOR_BYTES)
+    copies = 2.2 if genotypes.likelihoods is None else 3.7
+    return int(copies * genotypes.calls.nbytes + vectors * _VECTOR_BYTES)
 
 
 def report_bytes(problem: Problem) -> int:

@@ -8,14 +8,15 @@ import numpy as np
 
 from popdask.data import samples
 from popdask.data.genotypes import Genotypes
+from popdask.data.heterozygosity import heterozygote_shortage
 from popdask.data.samples.design import Design
 from popdask.errors import SettingError, suggest
 from popdask.lanes.arrays import WIDTH
 from popdask.models.conflicts import refuse_conflicts
 from popdask.models.origins import Origins, find_origins
 from popdask.models.schedule import Schedule
-from popdask.models.table import MODELS, Model
-from popdask.models.variables import CORRELATED, FOLDS, KNOWN_ORIGINS, ROLES, Variable
+from popdask.models.table import MODELS, Model, any_uses
+from popdask.models.variables import CORRELATED, FOLDS, INBREEDING, KNOWN_ORIGINS, ROLES, Variable
 from popdask.settings.run import RunSettings
 
 LARGEST_LOG_ALPHA = 15.0
@@ -53,6 +54,10 @@ class Problem:
 
     def uses(self, setting: str) -> bool:
         return self.model.uses(setting, vars(self.settings))
+
+    @property
+    def inbred(self) -> bool:
+        return bool(self.settings.inbreeding) and self.uses("inbreeding")
 
     @property
     def roles(self) -> tuple[str, ...]:
@@ -118,6 +123,7 @@ class Problem:
         found, governed = dict(ROLES[role].variables), self.origins.governed(k)
         if role == "fit":
             found |= CORRELATED if self.frequencies != "independent" else {}
+            found |= INBREEDING if self.inbred else {}
             found |= KNOWN_ORIGINS if governed.any() else {}
             found |= self.model.variables if k > 1 and not governed.all() else {}
         return {
@@ -127,11 +133,15 @@ class Problem:
         }
 
 
-def with_known_k(genotypes: Genotypes, settings: RunSettings) -> RunSettings:
-    """Known origins leave no K to search for: there is a cluster for each population."""
-    if settings.k or not settings.use_pop_info:
-        return settings
-    return replace(settings, k=(len(find_origins(genotypes.samples, settings).names),))
+def resolved(genotypes: Genotypes, settings: RunSettings) -> RunSettings:
+    """With the settings that are left to the data."""
+    open_ = settings.inbreeding is None and any_uses("inbreeding", vars(settings))
+    if open_ and (shortage := heterozygote_shortage(genotypes)) and shortage.widespread:
+        settings = replace(settings, inbreeding=True)
+    if settings.use_pop_info and not settings.k:
+        # Known origins leave no K to search for: there is a cluster for each population.
+        return replace(settings, k=(len(find_origins(genotypes.samples, settings).names),))
+    return settings
 
 
 def build_problems(

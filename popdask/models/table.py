@@ -183,6 +183,10 @@ CONDITIONS: dict[str, _Condition] = {
         "--use-pop-info or --reference-panel",
         lambda _, s: s["use_pop_info"] or s["reference_panel"],
     ),
+    "inbreeding": (
+        "a model other than linkage, and no known origins",
+        lambda model, s: not (model.needs == "map" or s["use_pop_info"] or s["reference_panel"]),
+    ),
     "precision": ("a run with no --burnin or --sweeps", lambda _, s: s["sweeps"] is None),
     "ladders": ("the evidence command", lambda _, s: s["evidence"]),
 }  # fmt: skip

@@ -39,6 +39,9 @@ CORRELATED = {
     ),
     "ancestral_frequency": Variable(("chain", "allele"), "posterior mean, when correlated"),
 }
+INBREEDING = {
+    "inbreeding": Variable(("chain", "sample"), "mean chance that a locus's two copies are one")
+}
 KNOWN_ORIGINS = {
     "resident_probability": Variable(
         ("chain", "sample"), "known origins: no migrant ancestry; NaN if the origin is not given"

@@ -15,9 +15,9 @@ _EM_STEPS = 30
 def one_population_likelihood(genotypes: Genotypes) -> tuple[float, float]:
     """The posterior mean and variance of the log-likelihood at K = 1, with a flat prior.
 
-    The mean is minus infinity where the calls are phenotypes, whose likelihood has no such form.
+    The mean is minus infinity where the genotypes are hidden, since it then has no such form.
     """
-    if genotypes.ambiguous_loci().any():
+    if not genotypes.seen_whole:
         return -np.inf, 0.0
     counts, loci = genotypes.allele_counts().astype(float), genotypes.allele_loci()
     totals = np.bincount(loci, counts)

@@ -71,6 +71,18 @@ def moved_individuals(before: xr.DataArray, after: xr.DataArray) -> pd.DataFrame
     return pd.DataFrame(columns, q_table(before).index).sort_values("moved", ascending=False)
 
 
+def inbreeding_table(solution: Solution) -> pd.DataFrame:
+    """Each individual's inbreeding coefficient."""
+    return pd.DataFrame({"inbreeding": solution.mean("inbreeding")}, q_table(solution.q).index)
+
+
+def inbreeding_by_cluster(solution: Solution) -> pd.DataFrame:
+    """Mean inbreeding, weighted by ancestry, and the rate of selfing that would maintain it."""
+    q = q_table(solution.q)
+    mean = (inbreeding_table(solution)["inbreeding"] @ q / q.sum()).rename_axis("cluster")
+    return pd.DataFrame({"inbreeding": mean, "selfing_rate": 2 * mean / (1 + mean)})
+
+
 def migrant_table(solution: Solution) -> pd.DataFrame:
     """For individuals of known origin, the probability of each kind of ancestry."""
     resident = solution.mean("resident_probability")

@@ -25,12 +25,14 @@ class ReadKeywords(TableKeywords, total=False):
     null_alleles: bool | None
     recessive_allele: str | None
     unknown_dosage: bool | None
+    likelihoods: bool | None
     phased: bool | None
     keep: str | PathLike[str] | Iterable[str] | None
     drop: str | PathLike[str] | Iterable[str] | None
     max_locus_missing: float | None
     max_individual_missing: float | None
     min_allele_count: int | None
+    drop_relatives: bool | None
     one_snp_per_locus: bool | None
     format: str | None
     missing: str | Iterable[str] | None
@@ -84,6 +86,7 @@ class ExtendKeywords(ChainKeywords, ResumeKeywords, total=False):
     location: str | None
     covariates: str | Iterable[str] | Mapping[str, str] | None
     all_loci: bool | None
+    inbreeding: bool | None
     crossval: bool | None
     evidence: bool | None
     priors: str | None

@@ -8,7 +8,7 @@ from popdask.errors import SettingError
 from popdask.settings.fields import About, Options
 from popdask.settings.run import parse_names
 
-FORMATS = ("structure", "genepop", "fstat", "genalex", "table", "vcf", "plink", "geno")
+FORMATS = ("structure", "genepop", "fstat", "genalex", "table", "vcf", "beagle", "plink", "geno")
 
 _samples = partial(About, section="Sample table")
 _markers = partial(About, section="Kind of marker")
@@ -55,6 +55,10 @@ class ReadOptions(Options):
     unknown_dosage: Annotated[
         bool, _markers("Polyploid genotypes tell which alleles are present, but not how often.")
     ] = False
+    likelihoods: Annotated[
+        bool | None,
+        _markers("Use a VCF's genotype likelihoods, and not its calls. Default: if depth is low."),
+    ] = None
     phased: Annotated[
         bool | None,
         _markers("The first copies of all loci are one haplotype. Default: as a VCF says."),
@@ -82,6 +86,9 @@ class ReadOptions(Options):
         int | None,
         _filters("Leave out loci with fewer copies than this outside the commonest allele.", low=1),
     ] = None
+    drop_relatives: Annotated[
+        bool, _filters("Keep one individual of each family or clone, and list the rest.")
+    ] = False
     one_snp_per_locus: Annotated[
         bool, _filters("Keep one SNP of each RAD locus: the first with the least missing data.")
     ] = False

@@ -21,11 +21,12 @@ PRIORS: dict[str, dict[str, Any]] = {
         "alpha_per_cluster": True, "alpha_prior": "gamma", "alpha_prior_shape": 1.0,
         "alpha_prior_scale": 0.15, "share_prior": 10.0, "fst_prior_mean": 0.05,
         "fst_prior_sd": 0.035, "fst_min": 0.0, "infer_lambda": True, "all_loci": False,
+        "inbreeding": None,
     },
     "structure": {
         "alpha_per_cluster": False, "alpha_prior": "uniform", "alpha_prior_shape": 1.0,
         "alpha_prior_scale": 2.0, "share_prior": 0.0, "fst_prior_mean": 0.01, "fst_prior_sd": 0.05,
-        "fst_min": 0.003, "infer_lambda": False, "all_loci": True,
+        "fst_min": 0.003, "infer_lambda": False, "all_loci": True, "inbreeding": False,
     },
 }  # fmt: skip
 """The defaults that `priors` chooses between. docs/models.md gives the reasons for them."""
@@ -97,6 +98,11 @@ class RunSettings(Options):
         bool,
         _what(f"Use every locus. Otherwise linked loci are thinned, and at most {MOST_LOCI:,} are "
               "used, except under linkage or STRUCTURE's priors."),
+    ] = _BY_PRIORS  # fmt: skip
+    inbreeding: Annotated[
+        bool | None,
+        _what("Model each diploid's inbreeding. Default: if heterozygotes are too few for the "
+              "structure, except under STRUCTURE's priors."),
     ] = _BY_PRIORS  # fmt: skip
     crossval: Annotated[bool, _what("Also cross-validate over loci.", hidden=True)] = False
     evidence: Annotated[bool, _what("Also estimate the model evidence.", hidden=True)] = False

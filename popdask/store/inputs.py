@@ -20,6 +20,7 @@ _DIMS = {
     "allele_offsets": ("locus_edge",),
     "allele_names": ("allele",),
     "phase": ("sample", "locus"),
+    "likelihoods": ("sample", "locus", "genotype"),
 }
 
 

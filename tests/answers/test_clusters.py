@@ -84,6 +84,11 @@ def test_a_gap_in_k_is_named(default):
     assert "K = 3 was not tried" in repr(verdict) and verdict.caveat
 
 
+def test_a_species_with_little_diversity_is_not_taken_for_a_family(default, public_data):
+    results = default(public_data / "corpus" / "sucker.bed")
+    assert results.best_k() == 3 and "is one family" not in repr(results.verdict())
+
+
 @pytest.mark.parametrize("name", ["nancycats.str", "sucker_plink.recode.strct_in"])
 def test_real_files_need_no_second_command(default, public_data, name):
     results = default(popdask.read(public_data / "corpus" / name))

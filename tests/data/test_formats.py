@@ -243,16 +243,6 @@ def test_genalex_sizes_fill_blanks_but_move_nobody(tmp_path):
     assert populations() == ["P1", "", "P1", "P1"] + ["P2"] * 4 + ["P3"] * 4
 
 
-@pytest.mark.parametrize(
-    ("call", "warns"), [("0/0:0,0:0:0", True), ("./.:0,0:0:0", False), ("0/0:7,0:7:0", False)]
-)
-def test_vcf_homozygote_without_reads(tmp_path, call, warns):
-    header = ["#CHROM", "POS", "ID", "REF", "ALT", "QUAL", "FILTER", "INFO", "FORMAT", "a", "b"]
-    site = [1, 5, ".", "A", "G", ".", ".", ".", "GT:AD:DP:GQ", "0/1:4,4:8:99", call]
-    warnings = popdask.check(save(tmp_path / "a.vcf", [header, site]))["warnings"]
-    assert any("Line 2 has a genotype 0/0 with no reads" in text for text in warnings) == warns
-
-
 @pytest.mark.parametrize("form", ["one row", "spreadsheet", "table", "genalex", "genepop"])
 def test_homozygotes_written_once_are_asked_about(tmp_path, form):
     values = microsatellites(1, 18, 6)

@@ -5,6 +5,7 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from enumeration import LEVEL, log_multinomial, p_value, quadrature
 from reference import UNCUT, Tiny
 from scipy import integrate, special, stats
 
@@ -17,7 +18,6 @@ from popdask.models.runtime.pack import make_pack
 from popdask.models.tempering import rungs
 from popdask.settings.run import RunSettings
 
-LEVEL = 1e-4
 SIZES = (2, 2, 2)
 TEN = np.array(
     [
@@ -35,19 +35,6 @@ MODELS = {
     for model in ("no-admixture", "no-admixture-locprior")
     for name, options in {"independent": INDEPENDENT, "correlated": ONE_FST}.items()
 }
-
-
-def quadrature(size):
-    """Gauss-Legendre nodes and weights on (0, 1)."""
-    nodes, weights = special.roots_legendre(size)
-    return (nodes + 1) / 2, weights / 2
-
-
-def log_multinomial(counts, shapes):
-    """log Pr(an ordered sample with these counts) under Dirichlet(shapes), along the last axis."""
-    each = special.gammaln(shapes + counts) - special.gammaln(shapes)
-    total = shapes.sum(-1)
-    return each.sum(-1) - special.gammaln(total + counts.sum(-1)) + special.gammaln(total)
 
 
 def allele_counts(tiny, members):
@@ -102,11 +89,6 @@ def chain_means(tiny, statistics, draws=1500):
             total += statistics(pack.draw())
         means.append(total / draws)
     return np.concatenate(means)
-
-
-def p_value(samples, exact):
-    p_values = stats.ttest_1samp(samples, exact[None]).pvalue
-    return p_values.min() * len(p_values)
 
 
 def compare_with_enumeration(model):

@@ -8,7 +8,7 @@ from reference import Tiny
 from popdask.models import table
 from popdask.models.ancestry import admixture, linkage, migrants, q_metropolis, q_quadratic
 from popdask.models.frequencies import allele_frequencies, multinomial
-from popdask.models.likelihoods import hidden_copies
+from popdask.models.likelihoods import genotype_likelihoods, hidden_copies, inbreeding
 from popdask.models.priors import alpha, probit
 from popdask.models.runtime import metropolis
 
@@ -40,6 +40,7 @@ PHASE = {"phase": np.random.default_rng(0).choice([0, 0.2, 0.9, 1], (5, 4))}
 NULLS = {"null_alleles": np.array([0, 2, -1, 1])}
 DOSAGE = {"null_alleles": np.array([0, -1, -1, -1]), "dosage_unknown": np.ones(4, bool)}
 MIGRANTS = {"use_pop_info": True, "migration_prior": 0.5, "alpha_max": 2}
+INBRED, READS = {"inbreeding": True}, {"reads": 2, "sizes": (2,) * 4}
 DEFAULTS = {"priors": "popdask"}
 MODELS = {name: {"covariates": "x"} if "pops" in name else {} for name in table.MODELS}
 
@@ -68,6 +69,12 @@ CASES = (
         "nulls/no-admixture": (INDEPENDENT | {"model": "no-admixture"}, {"markers": NULLS}),
         "dosage": (ALPHA | INDEPENDENT, {"ploidy": 4, "markers": DOSAGE}),
         "dosage/pops": (ANCESTRIES["pops"] | WIDE, {"ploidy": 4, "markers": DOSAGE}),
+        "inbred": (DEFAULTS | INBRED, {}),
+        "inbred/no-admixture": (INDEPENDENT | INBRED | {"model": "no-admixture"}, {}),
+        "inbred/locprior": (ANCESTRIES["admixture-locprior"] | WIDE | INBRED, {}),
+        "reads": (DEFAULTS, READS),
+        "reads/no-admixture": (INDEPENDENT | {"model": "no-admixture"}, READS),
+        "reads/pops": (ANCESTRIES["pops"] | WIDE, READS),
         "migrants": (MIGRANTS | WIDE, {}),
         "migrants/no-admixture": (MIGRANTS | INDEPENDENT | {"model": "no-admixture"}, {}),
         "migrants/haploid": (MIGRANTS | INDEPENDENT, {"ploidy": 1}),
@@ -118,7 +125,15 @@ def quadratic(monkeypatch):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "case", ["defaults/admixture", "alphas/one-fst", "defaults/admixture-locprior", "haploid"]
+    "case",
+    [
+        "defaults/admixture",
+        "alphas/one-fst",
+        "defaults/admixture-locprior",
+        "haploid",
+        "inbred",
+        "reads",
+    ],
 )
 def test_it_is_kept_with_the_quadratic_move(case, quadratic):
     p_value, statistic = run(case)
@@ -143,6 +158,8 @@ def test_an_error_planted_in_the_quadratic_move_is_caught(quadratic, plant):
         ("fixed-alpha/independent", q_metropolis, "accept_proposals", "ratios[i]", "floats(0.0)"),
         ("pops/independent", probit, "update_probit", "height - mean[group[i]]", "height"),
         ("nulls", hidden_copies, "assign_hidden", "hidden.orderings[combination]", "1.0"),
+        ("inbred/no-admixture", inbreeding, "assign_second_copies", "q[i, c] * f[1, i]", "q[i, c]"),
+        ("reads", genotype_likelihoods, "assign_genotypes", "np.float32(2)", "np.float32(0.5)"),
         ("migrants/no-admixture", migrants, "draw_pedigrees", "mixed, each,", "resident, each,"),
         ("linkage/phased", linkage, "assign_strands", "<= drawn", "<= drawn * 4.0"),
     ],

@@ -7,13 +7,13 @@ from os import PathLike
 from pathlib import Path
 
 from popdask.data.genotypes import Genotypes
-from popdask.data.readers import fstat, genalex, genepop, geno, plink, structure, vcf
+from popdask.data.readers import beagle, fstat, genalex, genepop, geno, plink, structure, vcf
 from popdask.data.text.decoding import TextFile
 from popdask.data.text.grid import Grid, read_grids
 from popdask.errors import InputError, PopdaskError, SettingError, some, suggest
 from popdask.settings.reading import ReadOptions
 
-_LINE_FORMATS = {"vcf": vcf, "genepop": genepop, "fstat": fstat, "geno": geno}
+_LINE_FORMATS = {"vcf": vcf, "beagle": beagle, "genepop": genepop, "fstat": fstat, "geno": geno}
 _CONTAINERS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _NOT_READ = {
     rb"BCF\x02": "a BCF file. Convert it with: bcftools view FILE -Oz -o FILE.vcf.gz",

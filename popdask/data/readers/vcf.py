@@ -1,8 +1,13 @@
-"""VCF, plain or compressed. Only the GT field is read, a block of lines at a time."""
+"""VCF, plain or compressed, a block of lines at a time.
+
+The parser is our own because the libraries that wrap htslib have no wheels for Windows, and the
+rest make an object for each call.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +15,9 @@ from popdask.data.encoding import from_codes, index_type, sample_table
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.limits import MAX_ALLELES, check_size
 from popdask.data.readers.positions import BASES_IN_A_MEGABASE, with_map
-from popdask.data.text.cells import Cells, clean, distinct_spans
+from popdask.data.readers.vcf_fields import Fields
+from popdask.data.reads import from_scores
+from popdask.data.text.cells import Cells, clean
 from popdask.data.text.decoding import TextFile
 from popdask.settings.reading import ReadOptions
 
@@ -18,7 +25,12 @@ _FIXED = 9
 _BLOCK_LETTERS = 1 << 20
 _CALL = re.compile(r"[/|]?([0-9]{1,4}|\.)([/|]([0-9]{1,4}|\.))*")
 _LONGEST_NAME = 24
-_SITES_SEARCHED = 1000
+_SITES_SEARCHED = 2_000
+_DOUBTFUL_SCORE = 52
+"""A rival genotype within 13 on Phred's scale, as a homozygote of four reads or fewer has."""
+_DOUBTFUL_SHARE, _SHALLOW_SHARE = 0.2, 0.05
+"""An individual with this share of doubtful calls is shallow; this share of shallow ones
+matters."""
 
 
 @dataclass
@@ -33,8 +45,10 @@ class _Sites:
     ranks: list[int] = field(default_factory=list)
     """Where each allele, in the file's order, stands among its locus's sorted alleles."""
     failed: int = 0
-    unread_line: int | None = None
-    """The first line with a genotype that was called from no reads."""
+    unread: int = 0
+    """Genotypes that were called from no reads."""
+    reads: Any = 0
+    """Each individual's total."""
     phase_sets: bool = False
     phasing: set[bool] = field(default_factory=set)
     """Whether the heterozygotes seen so far were phased."""
@@ -48,10 +62,10 @@ def recognises(file: TextFile) -> bool:
 
 
 def read(file: TextFile, options: ReadOptions) -> Genotypes:
-    lines = file.lines()
+    if _has_few_reads(file) if options.likelihoods is None else options.likelihoods:
+        return _read_likelihoods(file)
+    lines, sites, blocks = file.lines(), _Sites(), []
     ids = _sample_names(file, lines)
-    sites = _Sites()
-    blocks = []
     for numbers, fields in _blocks(file, lines, len(ids), sites):
         blocks.append(_calls(file, numbers, fields, ids, sites))
         check_size(file.path, len(ids), len(sites.names), blocks[-1].shape[2])
@@ -67,25 +81,70 @@ def read(file: TextFile, options: ReadOptions) -> Genotypes:
         end -= len(block)
     # Phase that holds only within sets of nearby SNPs does not make whole haplotypes.
     phased = sites.phasing == {True} and not sites.phase_sets
-    failed = f"{sites.failed:,} sites did not pass the VCF's own FILTER, and are read all the same."
-    unread = (
-        f"Line {sites.unread_line} has a genotype 0/0 with no reads (DP is 0), as some versions of "
-        "GATK write a missing one. Such calls are counted as homozygotes. To make them missing: "
-        "bcftools +setGT FILE -- -t q -n . -i 'FMT/DP=0'"
-    )
-    source = {
-        "file": str(file.path),
-        "format": "vcf",
-        "layout": "phased" if phased else "unphased",
-        "missing_codes": ["."],
-        "warnings": [failed] * bool(sites.failed) + [unread] * bool(sites.unread_line),
-    }
+    source = _source(file, sites, "phased" if phased else "unphased")
     samples = sample_table(len(ids), ids)
+    if sites.reads.any():
+        depths = (sites.reads / len(sites.names)).round(2).tolist()
+        source["read_depth"] = dict(zip(samples.index, depths, strict=True))
     genotypes = from_codes(
         codes, np.array(sites.alleles), samples, sites.names, source, np.array(sites.offsets)
     )
-    places = np.array(sites.positions) / BASES_IN_A_MEGABASE
-    return with_map(replace(genotypes, phased=phased), np.array(sites.chromosomes), places, "Mb")
+    return _with_map(replace(genotypes, phased=phased), sites, slice(None))
+
+
+def _source(file: TextFile, sites: _Sites, layout: str) -> dict[str, Any]:
+    failed = f"{sites.failed:,} sites did not pass the VCF's own FILTER, and are read all the same."
+    unread = f"{sites.unread:,} genotypes were called from no reads, and are taken as missing."
+    return {
+        "file": str(file.path),
+        "format": "vcf",
+        "layout": layout,
+        "missing_codes": ["."],
+        "warnings": [failed] * bool(sites.failed),
+        "notes": [unread] * bool(sites.unread),
+    }
+
+
+def _with_map(genotypes: Genotypes, sites: _Sites, kept: Any) -> Genotypes:
+    places = np.array(sites.positions)[kept] / BASES_IN_A_MEGABASE
+    return with_map(genotypes, np.array(sites.chromosomes)[kept], places, "Mb")
+
+
+def _has_few_reads(file: TextFile) -> bool:
+    """Whether there are likelihoods, and the depth is low enough for calls to mislead."""
+    lines, sites, (read, doubtful) = file.lines(), _Sites(), np.zeros((2, 1))
+    for _, fields in _blocks(file, lines, len(_sample_names(file, lines)), sites):
+        if not (fields.has("PL") or fields.has("GL")) or fields.has("GP") or fields.has("DS"):
+            return False
+        if not fields.has("GT"):
+            return True
+        scores = fields.scores()
+        read = read + scores.any(2).sum(0)
+        doubtful = doubtful + (scores.any(2) & (np.median(scores, 2) < _DOUBTFUL_SCORE)).sum(0)
+        if len(sites.names) > _SITES_SEARCHED:
+            break
+    return bool(np.mean(doubtful > _DOUBTFUL_SHARE * read) > _SHALLOW_SHARE)
+
+
+def _read_likelihoods(file: TextFile) -> Genotypes:
+    lines, sites, parts = file.lines(), _Sites(), []
+    ids = _sample_names(file, lines)
+    for _, fields in _blocks(file, lines, len(ids), sites):
+        parts.append(fields.scores().swapaxes(0, 1))
+        check_size(file.path, len(ids), len(sites.names), 2)
+    if not any(part.any() for part in parts):
+        raise file.error(None, "there are no likelihoods (PL or GL) of diploids at SNPs.")
+    kept, offsets = np.diff(sites.offsets) == 2, np.array(sites.offsets[:-1])
+    places = offsets[kept, None] + np.array(sites.ranks)[offsets[kept, None] + [0, 1]]
+    source = _source(file, sites, "genotype likelihoods")
+    source["notes"] += ["The depth is low. To use the calls all the same, give --no-likelihoods."]
+    if not kept.all():
+        source["notes"] += [f"{(~kept).sum():,} sites without exactly two alleles were left out."]
+    scores = np.concatenate(parts, axis=1).compress(kept, axis=1)
+    alleles, names = np.array(sites.alleles)[places], np.array(sites.names)[kept]
+    return _with_map(
+        from_scores(scores, alleles, sample_table(len(ids), ids), names, source), sites, kept
+    )
 
 
 def _sample_names(file: TextFile, lines: Iterator[tuple[int, str]]) -> list[str]:
@@ -101,10 +160,11 @@ def _sample_names(file: TextFile, lines: Iterator[tuple[int, str]]) -> list[str]
 
 def _blocks(
     file: TextFile, lines: Iterator[tuple[int, str]], individuals: int, sites: _Sites
-) -> Iterator[tuple[list[int], list[str]]]:
+) -> Iterator[tuple[list[int], Fields]]:
     """Line numbers, and the individuals' part of each line. The rest goes into `sites`."""
     numbers: list[int] = []
     fields: list[str] = []
+    formats: list[str] = []
     letters = 0
     for number, padded in lines:
         line = padded.rstrip()
@@ -116,24 +176,16 @@ def _blocks(
             )
         *fixed, calls = line.split("\t", _FIXED)
         _add_site(file, number, fixed, sites)
-        keys = fixed[-1].split(":")
-        sites.phase_sets |= "PS" in keys
-        if keys[0] != "GT":
-            at = keys.index("GT") if "GT" in keys else len(keys)
-            calls = "\t".join([*cell.split(":")[at:], "."][0] for cell in calls.split("\t"))
-        elif "DP" in keys and not sites.unread_line and len(sites.names) <= _SITES_SEARCHED:
-            # A caller that does this does it throughout, so the first sites are enough.
-            between = ":[^:\t]*" * (keys.index("DP") - 1)
-            if re.search(f"\t0([/|]0)*{between}:0[:\t]", f"\t{calls}\t"):
-                sites.unread_line = number
+        sites.phase_sets |= "PS" in fixed[-1].split(":")
+        formats.append(fixed[-1])
         numbers.append(number)
         fields.append(calls)
         letters += len(calls)
         if letters > _BLOCK_LETTERS:
-            yield numbers, fields
-            numbers, fields, letters = [], [], 0
+            yield numbers, Fields(fields, formats)
+            numbers, fields, formats, letters = [], [], [], 0
     if numbers:
-        yield numbers, fields
+        yield numbers, Fields(fields, formats)
 
 
 def _add_site(file: TextFile, number: int, fixed: list[str], sites: _Sites) -> None:
@@ -155,17 +207,12 @@ def _add_site(file: TextFile, number: int, fixed: list[str], sites: _Sites) -> N
 
 
 def _calls(
-    file: TextFile, numbers: list[int], fields: list[str], ids: list[str], sites: _Sites
+    file: TextFile, numbers: list[int], fields: Fields, ids: list[str], sites: _Sites
 ) -> np.ndarray:
     """(locus, sample, copy) indices into each locus's sorted alleles."""
-    data = "\t".join(["", *fields, ""]).encode()
-    chars = np.frombuffer(data, np.uint8)
-    cuts = np.flatnonzero((chars == ord("\t")) | (chars == ord(":")))
-    opening = np.flatnonzero(chars[cuts[:-1]] == ord("\t"))
-    starts = cuts[opening] + 1
-    sizes = cuts[opening + 1] - starts
-    words, index = distinct_spans(data, starts, sizes)
-    cells = Cells(file.path, np.array(numbers), words, index.reshape(len(fields), len(ids)))
+    words, index = fields.words("GT")
+    words = [word or "." for word in words]
+    cells = Cells(file.path, np.array(numbers), words, index)
     cells.refuse(
         [not _CALL.fullmatch(word) or len(word) > 200 for word in words],
         lambda word, j: f"{word!r}, for {ids[j]}, is not a genotype such as 0/1 or ./. Mend it.",
@@ -179,7 +226,7 @@ def _calls(
     table = np.full((len(words), max(map(len, parts))), MISSING)
     for row, part in zip(table, parts, strict=True):
         row[: len(part)] = [MISSING if allele == "." else int(allele) for allele in part]
-    offsets = np.array(sites.offsets[-len(fields) - 1 :])
+    offsets = np.array(sites.offsets[-len(numbers) - 1 :])
     counts = np.diff(offsets)
     if len(beyond := np.argwhere(table.max(axis=1)[cells.codes] >= counts[:, None])):
         locus, sample = beyond[0]
@@ -197,4 +244,9 @@ def _calls(
     for row, own in zip(ranks, orders, strict=True):
         row[: len(own)] = own
     by_order = ranks[:, table].reshape(-1, table.shape[1])
-    return by_order.take(cells.codes + len(words) * order[:, None], axis=0)
+    calls = by_order.take(cells.codes + len(words) * order[:, None], axis=0)
+    sites.reads += np.nansum(fields.depth, axis=0)
+    if (unread := fields.unread()).any():
+        sites.unread += int((calls[unread] != MISSING).any(axis=1).sum())
+        calls[unread] = MISSING
+    return calls

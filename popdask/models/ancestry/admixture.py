@@ -41,7 +41,7 @@ class Admixture(AncestryModel):
         self._proposal, self._ratios = table(*shape), table(len(rows))
         self._genotypes, self._frequencies, copies = genotypes, frequencies, genotypes.calls[0].size
         self._quadratic: QuadraticMove | None = None
-        self._totals = totals = self._bind_copies(genotypes, frequencies)
+        totals = self._bind_copies(genotypes, frequencies)
         self.prior = make_prior(chains, self.rows, self.counts, totals)
         rng, offsets = chains.stream("q"), np.arange(len(rows) + 1) * chains.k
 
@@ -64,6 +64,7 @@ class Admixture(AncestryModel):
         """Bind the steps that read genotypes. Returns each individual's total count, if fixed."""
         cohorts = self._cohorts(genotypes, frequencies)
         jobs = Jobs(self._chains, cohorts, genotypes, frequencies)
+        self.likelihoods = jobs.likelihoods
         counts, add_counts = parts_of(self.counts, jobs.count)
         ratios, add_ratios = parts_of(self._ratios, jobs.count)
         self.log_likelihoods = table(len(cohorts), jobs.count, 1, dtype=np.float64)
@@ -83,10 +84,14 @@ class Admixture(AncestryModel):
         if (
             many
             and self._chains.stationary
-            and all(part.has_derivatives for *_, part in jobs.parts)
+            and all(part.has_derivatives for part in self.likelihoods)
         ):
             self._bind_derivatives(jobs, cohorts)
-        return np.array([np.count_nonzero(genotypes.calls[row] != MISSING) for row in self.rows])
+        return self._copies() if all(part.fixed_copies for part in self.likelihoods) else None
+
+    def _copies(self) -> np.ndarray:
+        calls = self._genotypes.calls
+        return np.array([np.count_nonzero(calls[row] != MISSING) for row in self.rows])
 
     def _bind_derivatives(self, jobs: Jobs, cohorts: list[Cohort]) -> None:
         self._quadratic = QuadraticMove(self._chains, self.q, self._proposal, self._ratios)
@@ -116,9 +121,10 @@ class Admixture(AncestryModel):
             self.q += _BLUR * (1 / self._chains.k - self.q)
             self._assign_copies()
             return
-        assert self._totals is not None
         points = positions(self._genotypes, labels, self._chains.k)[self.rows]
-        settle(self._chains, points, self._quadratic, self.prior, self.q, self.counts, self._totals)
+        settle(
+            self._chains, points, self._quadratic, self.prior, self.q, self.counts, self._copies()
+        )
         self._quadratic.fitted.centre[...] = self.q
         self._derivatives.counts()
         unmix(self._frequencies.counts, self.q, self._frequencies.offsets)

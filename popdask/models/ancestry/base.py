@@ -1,6 +1,6 @@
 """What all models of ancestry share, and how they reach the data."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,9 @@ from popdask.lanes.dirichlet import FLOOR
 from popdask.lanes.kernel import Step
 from popdask.models.frequencies.allele_frequencies import Frequencies
 from popdask.models.likelihoods.base import Cohort, Likelihood
+from popdask.models.likelihoods.genotype_likelihoods import GenotypeLikelihoods
 from popdask.models.likelihoods.hidden_copies import HiddenCopies, split_hidden
+from popdask.models.likelihoods.inbreeding import Inbreeding, split_homozygotes
 from popdask.models.likelihoods.plain_calls import PlainCalls
 from popdask.models.origins import NO_HOME
 from popdask.models.runtime.chains import Average, Chains, Part
@@ -34,6 +36,7 @@ class Jobs:
                 self.parts.append(
                     (number, slice(first, first := first + likelihood.jobs), likelihood)
                 )
+        self.likelihoods = [likelihood for *_, likelihood in self.parts]
         self.count = max(jobs.stop for _, jobs, _ in self.parts)
         self._score: list[Step] = []
         self._assign: tuple[list[Step], list[Step]] = [], []
@@ -56,6 +59,16 @@ def _likelihoods(
     chains: Chains, cohort: Cohort, genotypes: Genotypes, frequencies: Frequencies
 ) -> Iterator[Likelihood]:
     """The likelihoods whose product is that of a cohort's data."""
+    if genotypes.likelihoods is not None:
+        yield GenotypeLikelihoods(
+            chains, cohort, rows_of(genotypes.likelihoods, cohort.rows), frequencies
+        )
+        return
+    if chains.problem.inbred:
+        seen, second = split_homozygotes(cohort.calls)
+        yield PlainCalls(chains, cohort._replace(calls=seen), frequencies)
+        yield Inbreeding(chains, cohort, second, frequencies)
+        return
     seen, hidden = split_hidden(cohort.calls, genotypes)
     yield PlainCalls(chains, cohort._replace(calls=seen), frequencies)
     if hidden:
@@ -71,6 +84,7 @@ class AncestryModel(Part):
 
     log_likelihoods: Table
     prior: Any
+    likelihoods: Sequence[Likelihood] = ()
 
     def __init__(self, chains: Chains, name: str, rows: np.ndarray) -> None:
         self._chains = chains
@@ -103,9 +117,12 @@ class AncestryModel(Part):
         if informing < len(self.rows):
             discarded = table(*frequencies.counts.shape[:-1])
             cohorts.append(("others", slice(informing, len(self.rows)), discarded))
-        return [Cohort(n, m, calls_of(genotypes, self.rows[m]), counts) for n, m, counts in cohorts]
+        return [
+            Cohort(name, m, self.rows[m], rows_of(genotypes.calls, self.rows[m]), counts)
+            for name, m, counts in cohorts
+        ]
 
 
-def calls_of(genotypes: Genotypes, rows: np.ndarray) -> np.ndarray:
-    """The calls of individuals given in rising order, without a copy if that is everyone."""
-    return genotypes.calls if len(rows) == genotypes.num_individuals else genotypes.calls[rows]
+def rows_of(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Individuals given in rising order, without a copy if that is everyone."""
+    return values if len(rows) == len(values) else values[rows]

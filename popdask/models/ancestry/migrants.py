@@ -14,7 +14,7 @@ from popdask.lanes.kernel import Kernel, inline
 from popdask.lanes.maths import empty_product, exp, log_product, times
 from popdask.lanes.random import categorical, uniform
 from popdask.lanes.vector import doubles, floats, fma, ints, lanes_set, maximum, where
-from popdask.models.ancestry.base import AncestryModel, calls_of
+from popdask.models.ancestry.base import AncestryModel, rows_of
 from popdask.models.frequencies.allele_frequencies import Frequencies
 from popdask.models.likelihoods.pairs import Pairs, copy_at, frequency_of, make_pairs, tally
 from popdask.models.priors.labels import IMPOSSIBLE
@@ -42,7 +42,7 @@ class Migrants(AncestryModel):
         self._draw = draw_pedigrees.bind(
             chains.stream("pedigrees"),
             generations,
-            make_pairs(calls_of(genotypes, self.rows), genotypes),
+            make_pairs(rows_of(genotypes.calls, self.rows), genotypes),
             self._home,
             self._log_prior,
             frequencies.p,

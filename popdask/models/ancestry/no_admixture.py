@@ -37,11 +37,12 @@ class NoAdmixture(AncestryModel):
         cohorts = self._cohorts(genotypes, frequencies)
         self._pinned = np.flatnonzero([] if problem.pinned is None else problem.pinned[self.rows])
         self._jobs = jobs = Jobs(chains, cohorts, genotypes, frequencies)
+        self.likelihoods = jobs.likelihoods
         fits, self._add_fits = parts_of(self.fit, jobs.count + bool(len(self._pinned)))
         fits[-1, self._pinned, :-1] = IMPOSSIBLE
         self.log_likelihoods = table(len(cohorts), jobs.count, 1, dtype=np.float64)
         self._note_moves, moves = [], []
-        for name, members, calls, _ in cohorts:
+        for name, members, _, calls, _ in cohorts:
             count_type = np.uint16 if len(calls) * genotypes.ploidy < 2**16 else np.int32
             changes, copies = (
                 table(len(calls), k, dtype=count_type),

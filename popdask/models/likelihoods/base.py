@@ -6,6 +6,7 @@ import numpy as np
 
 from popdask.lanes.arrays import Table
 from popdask.lanes.kernel import Step
+from popdask.models.runtime.chains import Part
 
 
 class Cohort(NamedTuple):
@@ -13,6 +14,7 @@ class Cohort(NamedTuple):
 
     name: str
     members: slice
+    rows: np.ndarray
     calls: np.ndarray
     counts: Table
 
@@ -38,7 +40,7 @@ class Derivatives(NamedTuple):
     """Writes the allele counts that the centres alone would lead one to expect."""
 
 
-class Likelihood:
+class Likelihood(Part):
     """Pr(one part of a cohort's data | ancestry, P), split into `jobs` that can run side by side.
 
     Each method binds kernels, and gives for each job a step that scores ancestries and a step that
@@ -48,6 +50,8 @@ class Likelihood:
 
     jobs = 1
     has_derivatives = False
+    fixed_copies = True
+    """Whether an individual's counts by cluster add up to the copies in its calls."""
     adds_to_counts = False
     """Whether it adds to allele counts that others write, so that it must run after them."""
 

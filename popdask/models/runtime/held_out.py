@@ -1,5 +1,7 @@
 """The score of held-out loci, for cross-validation."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from popdask.data.genotypes import MISSING, Genotypes
@@ -30,8 +32,15 @@ class HeldOut(Part):
         self._q, self._value = table(held_out.num_individuals, chains.k), table(1, dtype=np.float64)
         self._admixed = chains.problem.model.admixed
         self._average = Average(chains, "score", self._value, _SCORE_EVERY)
+        calls = held_out.calls
+        if chains.problem.inbred:
+            # An inbred individual's second copy says little that is new, so one is scored.
+            copy = chains.problem.generator("held-out copies").integers(
+                2, size=(*calls.shape[:2], 1)
+            )
+            held_out = replace(held_out, calls=(calls := np.take_along_axis(calls, copy, 2)))
         self._score = score_loci.bind(
-            np.array(held_out.calls.swapaxes(0, 1), order="C"),
+            np.array(calls.swapaxes(0, 1), order="C"),
             np.array(held_out.allele_offsets, np.int64),
             held_out.allele_counts(),
             chains.settings.lambda_,

@@ -49,6 +49,7 @@ class Pack:
         if governed.any():
             self.ancestries.append(Migrants(*data, np.flatnonzero(governed)))
         self._parts: list[Part] = [self.frequencies, *self.ancestries]
+        self._parts += [part for ancestry in self.ancestries for part in ancestry.likelihoods]
         if fold is not None:
             held_out = problem.genotypes.take_loci(problem.split_loci()[1 - fold])
             self._parts.append(HeldOut(chains, held_out, self.ancestries))

@@ -62,6 +62,9 @@ def csv_files(analysis: Analysis, options: ExportOptions) -> Files:
         if tables.has_intervals(solution):
             intervals = tables.interval_table(solution, options.interval)
             yield f"{stem}/intervals.csv", intervals.round(_DECIMALS)
+        if "inbreeding" in fit.group:
+            yield f"{stem}/inbreeding.csv", tables.inbreeding_table(solution).round(_DECIMALS)
+            yield f"{stem}/selfing.csv", tables.inbreeding_by_cluster(solution).round(_DECIMALS)
         if analysis.sought_migrants(fit):
             yield f"{stem}/migrants.csv", tables.migrant_table(solution).round(_DECIMALS)
         if problem := analysis.store.problems.get(fit.model):

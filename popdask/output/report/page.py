@@ -34,6 +34,7 @@ SECTIONS: dict[str, Callable[[Analysis], Iterable[Block]]] = {
     "Covariates": covariates.covariates,
     "Sensitivity": ancestry.sensitivity,
     "Migrants": individuals.migrants,
+    "Inbreeding": individuals.inbreeding,
     "Individuals and sites": individuals.tables,
     "Fit": data.fit,
     "Methods": record.methods,

@@ -5,16 +5,29 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from popdask.errors import listed
-from popdask.output.verdict import chains, clusters, covariates, evidence, individuals, locations
+from popdask.output.verdict import (
+    assumptions,
+    chains,
+    clusters,
+    covariates,
+    evidence,
+    individuals,
+    locations,
+)
 from popdask.output.verdict.findings import Finding
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k.criteria import supported_k
+from popdask.reducers.model_fit.artefacts import kin_clusters
 
 SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     chains.unfinished,
     clusters.supported,
     individuals.alike_origins,
+    assumptions.families,
+    assumptions.technical,
     clusters.details,
+    assumptions.inbreeding,
+    assumptions.markers,
     clusters.range_tried,
     evidence.withheld,
     evidence.posterior,
@@ -34,6 +47,7 @@ _PROVISIONAL = {
     "Unfinished": "the run is unfinished",
     chains.CONVERGENCE: "the chains are too short",
     clusters.TOPIC: "not every K that matters was tried",
+    assumptions.TECHNICAL: "a cluster may have a technical cause",
     chains.DISAGREEMENT: "the chains found different solutions",
 }
 
@@ -102,6 +116,8 @@ def _conclusion(analysis: Analysis, findings: tuple[Finding, ...]) -> str:
     if not by_k:
         return "These results cannot say how many clusters there are."
     if list(by_k) == [1]:
+        if assumptions.families_found(analysis, by_k[1][0])[1]:
+            return "There is no evidence of more than one population, but there are families in it."
         if any(found.topic == "Fit" and found.level == "warning" for found in findings):
             return "The criteria support a single cluster, but the residuals show some structure."
         return "There is no evidence of structure."
@@ -109,6 +125,11 @@ def _conclusion(analysis: Analysis, findings: tuple[Finding, ...]) -> str:
         ((k, (model, *_)),) = by_k.items()
         if k == analysis.ks(model)[-1]:
             return f"There are at least {k} clusters; no larger K was tried."
+        if kin := len(kin_clusters(analysis, model, k)):
+            return (
+                f"There are {k - kin} populations. At K = {k}, the best supported, the other "
+                f"{'cluster is a group' if kin == 1 else 'clusters are groups'} of relatives."
+            )
         if groups := clusters.levels(analysis, model):
             return f"There are {len(groups)} main groups, which divide into K = {k} clusters."
         return f"The best supported number of clusters is K = {k}."

@@ -25,7 +25,7 @@ CRITERIA = {
         "log-likelihood by more than the best chance split would, is found again by independent "
         f"chains (a canonical correlation above {REPRODUCIBILITY[1]}, or {REPRODUCIBILITY[0]} if "
         "the cluster follows the sites or gains twice what chance would), and has at least "
-        f"{FEWEST_MEMBERS} members"
+        f"{FEWEST_MEMBERS} members that are not one family"
     ),
     "penalised_likelihood": (
         "the penalised likelihood (the mean log-likelihood less half its variance; Pritchard et "
@@ -59,7 +59,7 @@ def _data(analysis: Analysis) -> Iterator[str]:
     data = store.genotypes
     yield (
         f"We clustered {who}, typed at {counted(data.num_loci, 'locus', 'loci')} "
-        f"({(data.calls < 0).mean():.1%} of allele copies missing), with popdask "
+        f"({data.missing_share:.1%} of allele copies missing), with popdask "
         f"{store.provenance['versions']['popdask']}, under "
         f"{listed(MODELS[model].description for model in store.settings.model)}."
     )
@@ -68,6 +68,13 @@ def _data(analysis: Analysis) -> Iterator[str]:
             f"{s['before'] - s['after']:,} {s['of']} {s.get('why', 'by a filter')}" for s in steps
         )
         yield f"Before that we removed {listed(removed)}."
+    if data.likelihoods is not None:
+        yield "Genotypes were summed over by their likelihoods (Skotte et al. 2013)."
+    if any(problem.inbred for problem in store.problems.values()):
+        yield (
+            "Each individual had its own inbreeding coefficient (after Gao et al. 2007), from a "
+            "beta distribution whose mean and spread were inferred."
+        )
     if data.null_alleles is not None:
         yield "Recessive alleles were modelled (Falush et al. 2007)."
 

@@ -49,7 +49,7 @@ def describe_fit(check: FitCheck) -> list[str]:
         number = "1 pair looks" if count == 1 else f"{count:,} pairs look"
         sentences.append(
             f"{'At least ' * (count == MAX_PAIRS)}{number} like close relatives: "
-            f"{some(pairs, 4)}. Relatives can form clusters of their own, so consider "
-            "keeping one of each family."
+            f"{some(pairs, 4)}. Relatives can form clusters of their own, and "
+            "--drop-relatives keeps one of each family."
         )
     return sentences

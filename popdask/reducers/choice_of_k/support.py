@@ -1,19 +1,20 @@
 """popdask's rule for K: the largest whose newest cluster is real.
 
 A cluster is real if it improves the fit by more than the best split of pure noise would, if
-independent chains agree on it, and if it is more than a few individuals. Each test alone is
-fooled: the first by a misfit of the model, the second by chains that are stuck in one chance split.
+independent chains agree on it, and if it is more than a few individuals or a family. Each test
+alone is fooled: the first by a misfit of the model, the second by chains that are stuck in one
+chance split.
 """
 
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from popdask.data.components import degrees_of_freedom
 from popdask.data.linkage import redundancy
 from popdask.reducers.analysis import Analysis, remembered
+from popdask.reducers.model_fit.artefacts import explained_by_groups, kin_clusters
 from popdask.reducers.prediction.membership import predicted_q
 
 REPRODUCIBILITY = 0.25, 0.5
@@ -43,7 +44,7 @@ class Step(NamedTuple):
     needed: float
     """The reproducibility that chance could give."""
     large: int
-    """How many clusters have more than a few members."""
+    """How many clusters have more than a few members, and are not one family."""
 
     @property
     def fits_better(self) -> bool:
@@ -103,9 +104,10 @@ def steps(analysis: Analysis, model: str) -> list[Step]:
         least, most = REPRODUCIBILITY
         needed = least if gain > 2 * bar else max(most - explained, least)
         bars = float(bar), max(1.5 * bar, overfit * len(fine))
-        found.append(
-            Step(k, float(gain), *bars, agreement, needed, int(large_clusters(fine).sum()))
-        )
+        large = large_clusters(fine)
+        if gain > bar:
+            large[list(kin_clusters(analysis, model, k))] = False
+        found.append(Step(k, float(gain), *bars, agreement, needed, int(large.sum())))
     return found
 
 
@@ -127,10 +129,7 @@ def _explained(analysis: Analysis, model: str, k: int, contrast: np.ndarray) -> 
         return float(fitted @ fitted), 3 * len(problem.design.names)
     if sites is None or problem.variant:
         return 0.0, 0
-    fitted = pd.Series(contrast).groupby(sites.to_numpy()).transform("mean").to_numpy()
-    size, count = len(sites), sites.nunique()
-    # Adjusted, since many small sites explain part of any contrast.
-    return max(1 - (1 - fitted @ fitted) * (size - 1) / max(size - count, 1), 0), count
+    return float(explained_by_groups(contrast, sites)[0]), sites.nunique()
 
 
 def chosen_k(first: int, found: list[Step]) -> int:

@@ -5,7 +5,7 @@ Each gives its result, or a sentence that says why these data cannot support it.
 
 import pandas as pd
 
-from popdask.data.filters import spread_loci
+from popdask.data.dosages import spread_loci
 from popdask.errors import PopdaskError
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.frequencies import cluster_frequencies

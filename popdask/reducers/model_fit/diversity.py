@@ -23,7 +23,7 @@ def _diversity(genotypes: Genotypes) -> dict[str, float]:
     typed = np.count_nonzero(np.bincount(genotypes.allele_loci(), counts))
     row = {
         "individuals": genotypes.num_individuals,
-        "missing": 1 - counts.sum() / genotypes.calls.size,
+        "missing": genotypes.missing_share,
         "alleles": np.count_nonzero(counts) / typed if typed else np.nan,
     }
     if genotypes.ploidy != 2 or genotypes.null_alleles is not None:

@@ -6,6 +6,7 @@ from scipy.special import gammaln, logsumexp
 
 from popdask.data.dosages import Dosages, dosages, rows_per_locus
 from popdask.data.genotypes import Genotypes, blocks
+from popdask.data.kinship import Kinship
 
 FALSE_ALARM = 0.01
 """The most that the chance of naming any pair can be, among unrelated individuals."""
@@ -18,7 +19,7 @@ _KINDS = np.array(["second-degree", "first-degree", "duplicate"])
 # Chances that a pair shares no copy, one copy or the whole genotype by descent: half siblings,
 # full siblings, parent and offspring, duplicates. None rules out a mistyped locus.
 _SHARING = np.array([[0.5, 0.5, 0], [0.25, 0.5, 0.25], [0.02, 0.98, 0], [0.02, 0, 0.98]])
-_RAREST = 1e-3
+_RAREST, _DRIFT_ODDS = 1e-3, 10
 _REFERENCE_PAIRS = 2_000
 
 
@@ -38,15 +39,21 @@ def find_relatives(
     first, second = _candidates(correlation, background)
     log_odds = _log_odds(genotypes, q, allele_frequency, first, second)
     sure = log_odds > np.log(len(q) * (len(q) - 1) / 2 / FALSE_ALARM)
-    first, second = first[sure], second[sure]
-    values = correlation[first, second].astype(float)
     shared = np.maximum(background[first], background[second])
+    degree = (correlation[first, second] - shared) / (1 - shared)
+    if sure.any() and (kinship := Kinship(genotypes)).outbred:
+        # Neighbours in a drifted deme pass the tests above, and fail this one.
+        rows, places = np.unique([first[sure], second[sure]], return_inverse=True)
+        related = kinship.among(rows)[tuple(places.reshape(2, -1))]
+        degree[sure] = np.minimum(degree[sure], related)
+        sure[sure] = kinship.evidence(2, related) > np.log(_DRIFT_ODDS * sure.sum())
+    first, second = first[sure], second[sure]
     return pd.DataFrame(
         {
             "first": genotypes.ids[first],
             "second": genotypes.ids[second],
-            "correlation": values,
-            "looks_like": _KINDS[np.searchsorted(_BOUNDS[1:], (values - shared) / (1 - shared))],
+            "correlation": correlation[first, second].astype(float),
+            "looks_like": _KINDS[np.searchsorted(_BOUNDS[1:], degree[sure])],
             "log10_odds": log_odds[sure] / np.log(10),
         }
     )

@@ -29,7 +29,7 @@ def overview(analysis: Analysis) -> Iterator[Block]:
         "loci": f"{genotypes.num_loci:,}",
         "alleles a locus": f"{genotypes.num_alleles / genotypes.num_loci:.1f}",
         "ploidy": str(genotypes.ploidy),
-        "missing": f"{(genotypes.calls < 0).mean():.1%}",
+        "missing": f"{genotypes.missing_share:.1%}",
     })  # fmt: skip
     described = describe(genotypes)
     for step in described["filters"]:

@@ -13,6 +13,8 @@ from popdask.reducers.solution import Solution
 from popdask.reducers.tables import (
     MIXED,
     has_intervals,
+    inbreeding_by_cluster,
+    inbreeding_table,
     interval_table,
     migrant_table,
     q_table,
@@ -43,6 +45,16 @@ def migrants(analysis: Analysis) -> Iterator[Block]:
                 "likely residents come first."
             )
             yield Table(_with_sites(table, analysis.labels()), caption)
+
+
+def inbreeding(analysis: Analysis) -> Iterator[Block]:
+    for model in analysis.originals:
+        if "inbreeding" in (fit := analysis.fit(model, featured_k(analysis, model))).group:
+            yield Heading(f"{model} at K = {fit.k}")
+            caption = "Mean inbreeding F, and the selfing rate 2F / (1 + F) that would maintain it."
+            yield Table(inbreeding_by_cluster(fit.major), caption)
+            each = _with_sites(inbreeding_table(fit.major), analysis.labels())
+            yield Fold("Every individual", [Table(each, "The posterior mean of F.")])
 
 
 def tables(analysis: Analysis) -> Iterator[Block]:
