@@ -1,13 +1,15 @@
 """Studies whose answer is known. A family and a seed fix everything: sizes, markers and genotypes.
 
 Families that start with `coalescent` come from msprime, and share no model with popdask. Those that
-start with `human` are populations of the HGDP-CEPH panel. The rest drift by Dirichlet draws.
+start with `human` are populations of the HGDP-CEPH panel. Those that start with `map` have
+coordinates. The rest drift by Dirichlet draws.
 """
 
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import combinations
 
+import landscapes
 import numpy as np
 import pandas as pd
 import study
@@ -31,6 +33,8 @@ _SINGLE = ["French", "Sardinian", "Basque", "Russian", "Han", "Japanese", "Yorub
 class Study:
     genotypes: Genotypes
     q: np.ndarray
+    pattern: str | None = None
+    """What the verdict should open with, for a study with coordinates."""
 
     @property
     def k(self):
@@ -102,14 +106,14 @@ def simulated(rng, source, shape, strength=1.0, uneven=False, admixed=False, lar
     return _study(rng, values, q, site)
 
 
-def _study(rng, values, q, site):
+def _study(rng, values, q, site, pattern=None, **columns):
     lost = rng.random((*values.shape[:2], 1)) < rng.choice([0, 0.03, 0.2]) * rng.uniform(
         0.3, 1.7, (len(q), 1, 1)
     )
-    table = pd.DataFrame({"population": (site + 1).astype(str)})
+    table = pd.DataFrame({"population": site + 1} | columns).astype(str)
     ids = [f"ind{i + 1}" for i in range(len(q))]
     genotypes = encode(values + 1, np.broadcast_to(lost, values.shape), ids=ids, samples=table)
-    return Study(genotypes.take_loci(np.diff(genotypes.allele_offsets) > 1), q)
+    return Study(genotypes.take_loci(np.diff(genotypes.allele_offsets) > 1), q, pattern)
 
 
 def dirichlet(rng, shape, snps, loci, drift, groups, deep, copies):
@@ -242,6 +246,27 @@ def low_coverage(rng, k=None):
     return Study(reads, case.q)
 
 
+def landscape(rng, pattern, source, **options):
+    snps = rng.random() < 0.5
+    shape = (rng.integers(200, 700), 2) if snps else (rng.integers(12, 30), 8)
+    frequencies, places, group = source(
+        rng, rng.dirichlet(np.full(shape[1], 2), shape[0]), **options
+    )
+    site = np.arange(len(places)).repeat(max(int(rng.integers(120, 240)) // len(places), 1))
+    values = (rng.random((len(site), shape[0], 2, 1)) > frequencies.cumsum(2)[site, :, None]).sum(3)
+    x, y = places[site].round(3).T
+    return _study(rng, values, np.eye(group.max() + 1)[group[site]], site, pattern, x=x, y=y)
+
+
+def gradient(source, **options):
+    return partial(landscape, pattern="gradient", source=source, **options)
+
+
+def barrier(dimensions):
+    options = {"source": landscapes.stepping_stones, "dimensions": dimensions, "barrier": True}
+    return partial(landscape, pattern="clusters and gradient", **options)
+
+
 def human(rng, single=False):
     whole = study.public("papers/hgdp_1056x377.str", samples="papers/hgdp_1056x377.samples.csv")
     regions = rng.permutation(len(_REGIONS))[: rng.integers(2, 6)]
@@ -278,6 +303,14 @@ FAMILIES = {
     "coalescent-reads": low_coverage,
     "human-one": lambda rng: human(rng, single=True),
     "human": human,
+    "map-line": gradient(landscapes.stepping_stones, dimensions=1),
+    "map-plane": gradient(landscapes.stepping_stones, dimensions=2),
+    "map-plane-clumped": gradient(landscapes.stepping_stones, dimensions=2, clumped=True),
+    "map-field": gradient(landscapes.random_field),
+    "map-field-clumped": gradient(landscapes.random_field, clumped=True),
+    "map-line-barrier": barrier(1),
+    "map-plane-barrier": barrier(2),
+    "map-islands": partial(landscape, pattern="clusters", source=landscapes.islands),
 }
 TUNING_SEEDS, FRESH_SEEDS = range(16), range(1000, 1016)
 """The defaults were chosen on the first. The second are only ever reported."""

@@ -28,11 +28,12 @@ from side_by_side import write_plink
 import popdask
 from popdask.data.reads import CHANCES
 from popdask.reducers.model_fit.artefacts import kin_clusters
+from popdask.reducers.model_fit.pattern import pattern
 from popdask.simulate import similarity
 
 
 def by_structure(case, seed, _):
-    if case.genotypes.likelihoods is not None:
+    if case.pattern or case.genotypes.likelihoods is not None:
         return {}
     sweeps, ks = 1_000 if case.snps else 5_000, range(1, max(case.k, 2) + 3)
     with tempfile.TemporaryDirectory() as folder:
@@ -50,7 +51,7 @@ def by_structure(case, seed, _):
 
 
 def by_fastmixture2(case, seed, _):
-    if not case.snps:
+    if case.pattern or not case.snps:
         return {}
     with tempfile.TemporaryDirectory() as folder:
         if (scores := case.genotypes.likelihoods) is None:
@@ -87,6 +88,8 @@ def by_popdask(case, seed, store, **options):
     found |= results.choose_k().loc["admixture", "k"].dropna().add_prefix("k_").to_dict()
     found["inbred"] = bool(results.store.settings.inbreeding)
     found["populations"] = found["k"] - len(kin_clusters(results.analysis, "admixture", found["k"]))
+    if case.pattern:
+        return found | _on_a_map(case, results)
     found["converged"] = bool(results.summary().loc[("admixture", found["k"]), "converged"])
     if ("admixture", case.k) not in results.store.groups:
         results = popdask.extend(store, k=case.k, client=options["client"], quiet=True)
@@ -96,6 +99,18 @@ def by_popdask(case, seed, store, **options):
     # A true share of exactly 0 or 1 lies in no interval, so each end is given 0.01.
     covered = (low - 0.01 <= truth) & (truth <= high + 0.01)
     return found | {"similarity": similarity(case.q, q), "coverage": covered.mean()}
+
+
+def _on_a_map(case, results):
+    """A barrier is placed if the verdict's two sides hold nine in ten of the right individuals."""
+    found = pattern(results.analysis, "admixture")
+    right = found.name == case.pattern
+    if case.pattern == "clusters and gradient" and found.name.startswith("clusters"):
+        q = results.q().to_numpy()
+        sides = [q[:, np.subtract(group, 1)].sum(1) for group in found.groups]
+        side = np.argmax(sides or q.T, 0)
+        right = side.max() == 1 and abs((side == case.q.argmax(1)).mean() - 0.5) > 0.4
+    return {"pattern": found.name, "pattern_right": bool(right)}
 
 
 def programs(client):
@@ -119,6 +134,10 @@ def report(rows):
     table = pd.DataFrame(rows).dropna(subset="k")
     # The verdict does not count a family as a population.
     table["k"] = table.get("populations", table["k"]).fillna(table["k"])
+    if "pattern" in table:
+        maps, table = table.dropna(subset="pattern"), table[table["pattern"].isna()]
+        counts = pd.crosstab(maps["family"], maps["pattern"])
+        print(counts.assign(right=maps.groupby("family")["pattern_right"].sum()).to_string())
     criteria = [name for name in table if name.startswith("k_") or name in ("k", "delta_k")]
     picks = table.melt(["program", "true_k", "separable"], criteria, "criterion").dropna()
     miss, several = picks["value"] - picks["true_k"], picks["separable"] & (picks["true_k"] > 1)

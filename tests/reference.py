@@ -65,6 +65,7 @@ class Tiny:
             {
                 "population": np.resize(["1", "2", "1", "2", "2"], n),
                 "flag": np.resize(["1", "1", "0", "1", "0"], n),
+                "y": np.resize(["0", "1", "3", "0.5", "2"], n),
                 "x": np.resize(["-1", "0.5", "0.5", "2", "1"], n),
             },
             index=[f"i{i}" for i in range(n)],
@@ -153,6 +154,11 @@ class Tiny:
         if self.problem.design:
             design = self.problem.design.matrix(self.table)
             found["beta"] = rng.normal(0, s.beta_prior_sd, (worlds, design.shape[1], k))
+            if self.problem.design.smooth:
+                law = stats.expon(scale=s.beta_prior_sd)
+                found["smooth_sd"] = law.ppf(rng.uniform(*law.cdf([0.02, 30]), (worlds, 1)))
+                fixed = self.problem.design.num_fixed
+                found["beta"][:, fixed:] *= found["smooth_sd"][..., None] / s.beta_prior_sd
         if self.model.endswith("locprior"):
             found["r"] = np.full((worlds, 1), s.r) if s.r else rng.uniform(0, s.r_max, (worlds, 1))
         if self.model == "pops":
@@ -285,6 +291,7 @@ class Tiny:
         ancestry, locprior = pack.ancestries[0], self.model.endswith("locprior")
         walks = {"lambda": "lambda", "fst": "drift", "r": "r", "recombination_rate": "rate"}
         walks |= {"node_fst": "node_drift", "inbreeding_size": "inbreeding_size"}
+        walks["smooth_sd"] = "smooth_sd"
         for name, stored in (walks | ({"alpha": "overall"} if locprior else {})).items():
             if name in theta:
                 value = np.maximum(theta[name], 1e-300)
@@ -343,6 +350,10 @@ class Tiny:
         q, p, worlds = theta["q"], theta["p"], len(theta["q"])
         found = {name: x.reshape(worlds, -1)[:, 0] for name, x in theta.items()}
         found |= {f"last {name}": x.reshape(worlds, -1)[:, -1] for name, x in theta.items()}
+        if "smooth_sd" in theta:
+            found["surface over its SD"] = (theta["beta"][:, -2:] ** 2).sum((1, 2)) ** 0.5 / found[
+                "smooth_sd"
+            ]
         if "inbreeding" in theta:
             homozygous = (calls[..., 0] == calls[..., 1]).mean(-1)
             found["homozygous with f"] = (homozygous * theta["inbreeding"][:, 0]).mean(-1)

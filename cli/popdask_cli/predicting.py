@@ -17,12 +17,24 @@ commands = typer.Typer()
 @with_options(Selection, only=("model", "k", "mode", "best"))
 def predict(
     store: StorePath,
-    output: Annotated[Path, typer.Option("--output", "-o", help="The CSV file to write.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="The CSV file, or the GeoTIFF, to write.")
+    ],
     at: Annotated[
-        Path | None,
+        list[str] | None,
         typer.Option(
-            metavar="TABLE", help="A table of covariates. Default: the individuals of the run."
+            metavar="FILE",
+            help="A table of covariates; or a GeoTIFF for each, as in --at temp=2080.tif. "
+            "Default: the individuals of the run.",
         ),
+    ] = None,
+    present: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="Today's covariates, in the same form as --at."),
+    ] = None,
+    picture: Annotated[
+        Path | None,
+        typer.Option("--map", help="A .pdf, .svg or .png map of the present, future and change."),
     ] = None,
     group: Annotated[
         str | None,
@@ -32,5 +44,6 @@ def predict(
     **options: Any,
 ) -> None:
     """Predict membership from covariates alone, at new places or under changed conditions."""
-    table = popdask.predict(store, at, output, overwrite=overwrite, group=group, **options)
-    print(*table.attrs["notes"], f"Wrote {output}", sep="\n")
+    options |= {"present": present or None, "map": picture, "group": group}
+    table = popdask.predict(store, at or None, output, overwrite=overwrite, **options)
+    print(*table.attrs["notes"], *(f"Wrote {path}" for path in (output, picture) if path), sep="\n")

@@ -20,6 +20,7 @@ from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k import crossvalidation, evidence
 from popdask.reducers.choice_of_k.criteria import featured_k, supported_k
 from popdask.reducers.fit import Fit
+from popdask.reducers.model_fit.pattern import main_pattern
 from popdask.settings.fields import sort_options
 from popdask.settings.keywords import ExportKeywords
 from popdask.settings.results import ExportOptions, Selection
@@ -145,7 +146,8 @@ class Results:
     ) -> list[Path]:
         """Write tables (`to="csv"`) or files for other programs, and give their paths."""
         from popdask.compat.exporting import structure_files
-        from popdask.output.exports.formats import FORMATS, write_export
+        from popdask.output.exports.folder import write_export
+        from popdask.output.exports.formats import FORMATS
 
         chosen = ExportOptions(**sort_options(options, ExportOptions)[0])
         files = (FORMATS | {"structure": structure_files})[chosen.to]
@@ -165,6 +167,7 @@ class Results:
         return {
             "summary": _records(self.summary()),
             "best_k": {model: self.best_k(model) for model in originals},
+            "pattern": found.name if (found := main_pattern(self.analysis)) else None,
             "preferred_k": _records(self.choose_k()),
             "criteria": {model: _records(self.criteria(model)) for model in originals},
             "evidence": _records(self.evidence()),

@@ -16,7 +16,15 @@ from popdask.models.conflicts import refuse_conflicts
 from popdask.models.origins import Origins, find_origins
 from popdask.models.schedule import Schedule
 from popdask.models.table import MODELS, Model, any_uses
-from popdask.models.variables import CORRELATED, FOLDS, INBREEDING, KNOWN_ORIGINS, ROLES, Variable
+from popdask.models.variables import (
+    CORRELATED,
+    FOLDS,
+    INBREEDING,
+    KNOWN_ORIGINS,
+    ROLES,
+    SMOOTH,
+    Variable,
+)
 from popdask.settings.run import RunSettings
 
 LARGEST_LOG_ALPHA = 15.0
@@ -125,6 +133,7 @@ class Problem:
             found |= CORRELATED if self.frequencies != "independent" else {}
             found |= INBREEDING if self.inbred else {}
             found |= KNOWN_ORIGINS if governed.any() else {}
+            found |= SMOOTH if k > 1 and self.design and self.design.smooth else {}
             found |= self.model.variables if k > 1 and not governed.all() else {}
         return {
             name: one if one.by_cluster(self.settings) else replace(one, dims=one.dims[:-1])

@@ -39,6 +39,7 @@ CORRELATED = {
     ),
     "ancestral_frequency": Variable(("chain", "allele"), "posterior mean, when correlated"),
 }
+SMOOTH = {"smooth_sd": Variable(DRAW, "the prior SD of the smooth surface, which the chains learn")}
 INBREEDING = {
     "inbreeding": Variable(("chain", "sample"), "mean chance that a locus's two copies are one")
 }

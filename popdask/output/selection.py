@@ -2,11 +2,15 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from popdask.data.samples import coordinate_columns
 from popdask.errors import SettingError
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k.criteria import featured_k
+from popdask.reducers.choice_of_k.crossvalidation import family, ranking
 from popdask.reducers.fit import Fit
-from popdask.reducers.prediction.membership import covariate_models, covariate_problem
+from popdask.reducers.prediction.membership import correlation, covariate_models, covariate_problem
 from popdask.settings.results import Selection
 
 
@@ -44,7 +48,26 @@ def chosen_covariate_models(analysis: Analysis, options: Selection) -> list[str]
     return [covariate_problem(analysis, model)[0].name for model in models]
 
 
-def chosen_covariate_fit(analysis: Analysis, options: Selection) -> Fit:
-    """As `chosen_fit`, where the default is the first model with covariates."""
+def chosen_covariate_fit(analysis: Analysis, options: Selection, spatial: bool = False) -> Fit:
+    """As `chosen_fit`, where the default is the best model with covariates.
+
+    That is the one of highest correlation, among those that cross-validation has not rejected.
+    Models with and without admixture cannot be compared, so the first model settles which.
+    With `spatial`, models that use the coordinates come first.
+    """
     models = chosen_covariate_models(analysis, options)
-    return chosen_fit(analysis, replace(options, model=options.model or (models[0],)))
+    if options.model:
+        return chosen_fit(analysis, options)
+    fits = [chosen_fit(analysis, replace(options, model=(model,))) for model in models]
+    scored = ranking(analysis, [(fit.model, fit.k) for fit in fits])["as_good_as_best"]
+    coordinates = set(coordinate_columns(analysis.store.samples) or ()) if spatial else set()
+
+    def merit(fit: Fit) -> tuple[bool, bool, bool, float]:
+        return (
+            bool(coordinates & set(covariate_problem(analysis, fit.model)[1].columns)),
+            family(analysis, fit.model) == family(analysis, models[0]),
+            scored.get((fit.model, fit.k), True),
+            np.nan_to_num(correlation(analysis, fit.model, fit.major).correlation, nan=-1),
+        )
+
+    return max(fits, key=merit)

@@ -23,21 +23,21 @@ def parse_extent(value: Any) -> Any:
 class CoefficientOptions(Options):
     reference: Annotated[
         int | None,
-        About("The cluster that coefficients are measured against. Default under pops: the "
-              "reference of most chains.", section="Which results", low=1, high=MAX_CLUSTERS,
-              metavar="CLUSTER"),
+        About("The cluster that coefficients are measured against. Default: the largest or, "
+              "under pops, the reference of most chains.", section="Which results", low=1,
+              high=MAX_CLUSTERS, metavar="CLUSTER"),
     ] = None  # fmt: skip
 
 
 @dataclass(frozen=True, kw_only=True)
 class MapOptions(Options):
     threshold: Annotated[
-        float, _maps("The surface is grey where no cluster passes this.", low=0, high=0.999)
+        float, _maps("Shading ends where no cluster passes this.", low=0, high=0.999)
     ] = 0.5
     reach: Annotated[
         float | None,
-        _maps("The surface is grey beyond this distance from a sample, in km or in units of x and "
-              "y. Default: a tenth of the distance across the samples.", above=0,
+        _maps("Shading ends at this distance from a sample, in km or in units of x and y. Default: "
+              "a tenth of the distance across the samples, or their spacing if more.", above=0,
               metavar="DISTANCE"),
     ] = None  # fmt: skip
     extent: Annotated[

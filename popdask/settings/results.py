@@ -22,6 +22,7 @@ PLOT_KINDS = (
     "fst",
     "residuals",
     "map",
+    "distance",
     "surface",
     "predicted",
     "selection",

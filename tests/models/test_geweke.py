@@ -9,7 +9,7 @@ from popdask.models import table
 from popdask.models.ancestry import admixture, linkage, migrants, q_metropolis, q_quadratic
 from popdask.models.frequencies import allele_frequencies, multinomial
 from popdask.models.likelihoods import genotype_likelihoods, hidden_copies, inbreeding
-from popdask.models.priors import alpha, probit
+from popdask.models.priors import alpha, alpha_moves, covariates, probit
 from popdask.models.runtime import metropolis
 
 WIDE = {"frequencies": "correlated", "fst_prior_mean": 0.3, "fst_prior_sd": 0.2}
@@ -41,6 +41,7 @@ NULLS = {"null_alleles": np.array([0, 2, -1, 1])}
 DOSAGE = {"null_alleles": np.array([0, -1, -1, -1]), "dosage_unknown": np.ones(4, bool)}
 MIGRANTS = {"use_pop_info": True, "migration_prior": 0.5, "alpha_max": 2}
 INBRED, READS = {"inbreeding": True}, {"reads": 2, "sizes": (2,) * 4}
+SMOOTH = {"covariates": "smooth(x, y) + population"}
 DEFAULTS = {"priors": "popdask"}
 MODELS = {name: {"covariates": "x"} if "pops" in name else {} for name in table.MODELS}
 
@@ -75,6 +76,8 @@ CASES = (
         "reads": (DEFAULTS, READS),
         "reads/no-admixture": (INDEPENDENT | {"model": "no-admixture"}, READS),
         "reads/pops": (ANCESTRIES["pops"] | WIDE, READS),
+        "smooth": (DEFAULTS | SMOOTH | {"model": "pops"}, {}),
+        "smooth/admixture": (DEFAULTS | SMOOTH | {"model": "pops-admixture"}, {}),
         "migrants": (MIGRANTS | WIDE, {}),
         "migrants/no-admixture": (MIGRANTS | INDEPENDENT | {"model": "no-admixture"}, {}),
         "migrants/haploid": (MIGRANTS | INDEPENDENT, {"ploidy": 1}),
@@ -157,6 +160,8 @@ def test_an_error_planted_in_the_quadratic_move_is_caught(quadratic, plant):
         ("wide-tree", allele_frequencies, "compare_node_concentrations", "+= whole", "+= 0.0"),
         ("fixed-alpha/independent", q_metropolis, "accept_proposals", "ratios[i]", "floats(0.0)"),
         ("pops/independent", probit, "update_probit", "height - mean[group[i]]", "height"),
+        ("smooth", covariates, "compare_sds", "change * 0.5", "change * 0.25"),
+        ("smooth/admixture", alpha_moves, "compare_scaled", "[0] = ratio", "[0] = ratio * 20.0"),
         ("nulls", hidden_copies, "assign_hidden", "hidden.orderings[combination]", "1.0"),
         ("inbred/no-admixture", inbreeding, "assign_second_copies", "q[i, c] * f[1, i]", "q[i, c]"),
         ("reads", genotype_likelihoods, "assign_genotypes", "np.float32(2)", "np.float32(0.5)"),

@@ -116,7 +116,7 @@ def test_with_admixture_the_prediction_is_the_dirichlet_mean(problem):
     found = prediction.predict(problem, solution, problem.genotypes.samples)
     assert found == pytest.approx(solution.q.values)
     plain, against = (coefficients(problem, solution, reference) for reference in (None, 1))
-    assert plain.reference is None and plain.chains == 2
+    assert plain.reference == solution.q.sum("sample").idxmax() == 2 and plain.chains == 2
     means = plain.table()["mean"]
     assert against.table()["mean"][3].values == pytest.approx((means[3] - means[1]).values)
 

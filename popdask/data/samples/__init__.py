@@ -17,8 +17,10 @@ __all__ = [
     "labels",
     "location_column",
     "numbers",
+    "on_globe",
 ]
 
+EARTH_RADIUS = 6371.0
 _STAND_INS = (-999, -9999, -99999)
 
 
@@ -76,7 +78,9 @@ def labels(table: pd.DataFrame, column: str) -> tuple[np.ndarray, list[str]]:
 def numbers(table: pd.DataFrame, column: str) -> np.ndarray:
     """The column as numbers."""
     column = find_column(table, column)
-    cells = _filled(table, column)
+    # A grid has millions of cells, which are numbers already.
+    ready = pd.api.types.is_float_dtype(table[column]) and table[column].notna().all()
+    cells = table[column] if ready else _filled(table, column)
     values = _floats(cells)
     if (bad := ~np.isfinite(values)).any():
         raise InputError(
@@ -107,9 +111,16 @@ def coordinate_columns(table: pd.DataFrame) -> tuple[str, str, bool] | None:
     ):
         x, y = headings.find(table.columns, across), headings.find(table.columns, up)
         if x and y:
-            on_globe = not (np.abs(_floats(table[y[0]])) > 90).any()
-            return x[0], y[0], on_globe and is_longitude(table, x[0])
+            degrees = not (np.abs(_floats(table[y[0]])) > 90).any()
+            return x[0], y[0], degrees and is_longitude(table, x[0])
     return None
+
+
+def on_globe(degrees: np.ndarray) -> np.ndarray:
+    """(point, 3) in km from the Earth's centre, from (point, longitude and latitude)."""
+    east, north = np.radians(degrees).T
+    unit = [np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)]
+    return EARTH_RADIUS * np.column_stack(unit)
 
 
 def is_longitude(table: pd.DataFrame, column: str) -> bool:

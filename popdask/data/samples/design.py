@@ -9,11 +9,15 @@ import numpy as np
 import pandas as pd
 
 from popdask.data import samples
+from popdask.data.samples.smooth import Smooth
 from popdask.errors import InputError, SettingError, some
 
 MAX_DEGREE = 3
 MAX_COEFFICIENTS = 500
-_GRAMMAR = "A formula is terms joined by +: a column, factor(column), trend(x, y, degree) or 1."
+_GRAMMAR = (
+    "A formula is terms joined by +: a column, factor(column), smooth(x, y), trend(x, y, degree) "
+    "or 1."
+)
 
 
 @dataclass(frozen=True)
@@ -147,13 +151,16 @@ class Design:
     """A formula fitted to a sample table: its columns, scales and contrasts."""
 
     formula: str
-    terms: tuple[Factor | Polynomial, ...]
+    terms: tuple[Factor | Polynomial | Smooth, ...]
+    """A smooth surface comes last."""
 
     @classmethod
     def fit(cls, formula: str, table: pd.DataFrame) -> "Design":
         """Refuses unknown columns, missing values, and effects that cannot be told apart."""
         terms = [_term(part, table, formula) for part in split_terms(formula, table)]
-        design = cls(formula, tuple(dict.fromkeys(term for term in terms if term)))
+        if len(smooth := [term for term in terms if isinstance(term, Smooth)]) > 1:
+            raise SettingError(f"{formula} has two smooth surfaces. Keep one.")
+        design = cls(formula, tuple(dict.fromkeys(t for t in terms if t and t not in smooth)))
         if len(design.names) > min(MAX_COEFFICIENTS, len(table) - 1) and design.terms:
             raise SettingError(
                 f"{formula} has {len(design.names):,} coefficients for {len(table):,} individuals; "
@@ -161,7 +168,7 @@ class Design:
                 "covariates, or merge levels."
             )
         design._refuse_collinear(table)
-        return design
+        return cls(formula, (*design.terms, *smooth))
 
     @classmethod
     def from_dict(cls, plain: dict[str, Any]) -> "Design":
@@ -169,6 +176,8 @@ class Design:
         terms = (
             Factor(term["column"], tuple(term["levels"]))
             if "levels" in term
+            else Smooth(**term | {"columns": tuple(term["columns"])})
+            if "knots" in term
             else Polynomial(
                 tuple(Axis(**axis) for axis in term["axes"]),
                 tuple(map(tuple, term["powers"])),
@@ -183,6 +192,15 @@ class Design:
     def names(self) -> list[str]:
         """The columns of `matrix`."""
         return ["intercept", *(name for term in self.terms for name in term.names)]
+
+    @property
+    def smooth(self) -> Smooth | None:
+        return next((term for term in self.terms if isinstance(term, Smooth)), None)
+
+    @property
+    def num_fixed(self) -> int:
+        """How many coefficients come before those of the smooth surface."""
+        return len(self.names) - len(self.smooth.names if self.smooth else ())
 
     @property
     def user_names(self) -> list[str]:
@@ -229,10 +247,10 @@ def split_terms(formula: str, table: pd.DataFrame) -> list[str]:
     return [part.strip() for part in parts]
 
 
-def _term(text: str, table: pd.DataFrame, formula: str) -> Factor | Polynomial | None:
+def _term(text: str, table: pd.DataFrame, formula: str) -> Factor | Polynomial | Smooth | None:
     if text == "1":
         return None
-    call = re.fullmatch(r"(factor|trend)\s*\((.*)\)", text, flags=re.IGNORECASE)
+    call = re.fullmatch(r"(factor|smooth|trend)\s*\((.*)\)", text, flags=re.IGNORECASE)
     if not call:
         if not text or (re.search(r"[()*:^~]", text) and not samples.has_column(table, text)):
             raise SettingError(f"The formula {formula!r} is not understood. {_GRAMMAR}")
@@ -242,6 +260,11 @@ def _term(text: str, table: pd.DataFrame, formula: str) -> Factor | Polynomial |
         return _factor(table, column)
     if call[1].lower() == "factor":
         return _factor(table, samples.find_column(table, call[2].strip()))
+    if call[1].lower() == "smooth":
+        if len(columns := [samples.find_column(table, name) for name in call[2].split(",")]) != 2:
+            raise SettingError(f"{text}: give two columns, as in smooth(longitude, latitude).")
+        _refuse_unnamed_date_line(table, *columns)
+        return Smooth.fit(table, columns)
     *names, degree = (part.strip() for part in call[2].split(","))
     if len(names) != 2 or degree not in map(str, range(1, MAX_DEGREE + 1)):
         raise SettingError(

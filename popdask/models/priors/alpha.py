@@ -13,19 +13,20 @@ from popdask.lanes.kernel import Step
 from popdask.models.priors.alpha_likelihood import Groups, make_groups
 from popdask.models.priors.alpha_moves import (
     compare_gammas,
+    compare_scaled,
     exponentiate,
     shift_overall,
     update_alphas,
     update_coefficients,
 )
-from popdask.models.priors.covariates import distinct_rows, whitening
+from popdask.models.priors.covariates import CoefficientPrior, distinct_rows, whitening
 from popdask.models.problem import LARGEST_LOG_ALPHA
 from popdask.models.runtime.chains import Chains, Part
 from popdask.models.runtime.metropolis import GammaPrior, Walk
 
 HELD_ALPHA = 0.2
 HELD_R = 1.0
-_TOGETHER_EVERY = 3
+_TOGETHER_EVERY, _SMOOTH_TURNS = 3, 3
 
 
 class AlphaPrior(Part):
@@ -150,30 +151,44 @@ class RegressionAlpha(AlphaPrior):
         size, k, sd = design.shape[1], chains.k, chains.settings.beta_prior_sd
         self.beta = chains.keep("beta", size, k)
         self.beta[0] = math.log(HELD_ALPHA)
+        self._prior = prior = CoefficientPrior(chains, self.beta)
+        groups, self._proposal = self._grouped(counts, totals), table(len(distinct), k)
         self._move = update_coefficients.bind(
             chains.stream("beta"),
-            self._grouped(counts, totals),
+            groups,
             distinct,
             np.ascontiguousarray(whitening(design, sd).T, np.float32),
-            1 / sd**2,
+            prior.normals,
             self.beta,
             self.log_alpha,
             chains.step_size("beta", size, k + 1, fill=1.5),
-            table(len(distinct), k),
+            self._proposal,
             int,
             float,
         )
+        if walk := prior.walk:
+            inputs = groups, distinct, prior.normals.fixed, self.beta, walk.proposal, walk.value
+            outputs = self._proposal, walk.ratios[0]
+            self._compare_scaled = compare_scaled.bind(*inputs, self.log_alpha, *outputs)
 
     def update(self) -> None:
-        chains = self._chains
-        # The first direction is the intercept. It sets how admixed people are, so it is held.
-        turn = chains.sweep % len(self.beta)
-        if turn or not chains.holding:
-            self.moved_at = chains.sweep
-            self._move(turn, chains.adaptation)
+        chains, turns = self._chains, _SMOOTH_TURNS if self._prior.walk else 1
+        for step in range(turns):
+            # The first direction is the intercept. It sets how admixed people are, so it is held.
+            turn = (chains.sweep * turns + step) % len(self.beta)
+            if turn or not chains.holding:
+                self.moved_at = chains.sweep
+                self._move(turn, chains.adaptation)
+        if (walk := self._prior.walk) and chains.due(2):
+            self._prior.update()
+            # Given the coefficients their SD can barely move, so they are also scaled with it.
+            before = np.array(walk.value)
+            walk.update([self._compare_scaled])
+            self.beta[self._prior.normals.fixed :] *= walk.value / before
+            np.copyto(self.log_alpha, self._proposal, where=walk.value[0] != before[0])
 
     def draw(self) -> dict[str, np.ndarray]:
-        return {"beta": lanes_first(self.beta)}
+        return {"beta": lanes_first(self.beta)} | self._prior.draw()
 
 
 def r_walk(chains: Chains, columns: int) -> Walk:

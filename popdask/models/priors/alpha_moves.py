@@ -7,6 +7,7 @@ from popdask.lanes.kernel import Kernel, inline
 from popdask.lanes.maths import exp, log, log_gamma_peak
 from popdask.lanes.vector import doubles, floats, fma, maximum, minimum, sqrt, where
 from popdask.models.priors.alpha_likelihood import Groups, compare, largest, log_sum, tally_groups
+from popdask.models.priors.covariates import Normals, precision_of
 from popdask.models.problem import LARGEST_LOG_ALPHA
 from popdask.models.runtime.metropolis import GammaPrior, accept, adapted, jump
 
@@ -112,7 +113,7 @@ def update_coefficients(
     groups: Groups,
     design: np.ndarray,
     directions: np.ndarray,
-    precision: float,
+    prior: Normals,
     beta: Table,
     log_alpha: Table,
     steps: Table,
@@ -129,7 +130,7 @@ def update_coefficients(
         for c in range(first, last):
             for j in range(len(beta)):
                 shift = change * direction[j]
-                ratio -= shift * fma(shift, 0.5, beta[j, c]) * precision
+                ratio -= shift * fma(shift, 0.5, beta[j, c]) * precision_of(prior, j)
         for group in range(len(log_alpha)):
             for c in range(k):
                 value = log_alpha[group, c]
@@ -146,6 +147,35 @@ def update_coefficients(
                 beta[j, c] = where(accepted, fma(change, direction[j], beta[j, c]), beta[j, c])
             for group in range(len(log_alpha)):
                 log_alpha[group, c] = where(accepted, proposal[group, c], log_alpha[group, c])
+
+
+@Kernel
+def compare_scaled(
+    groups: Groups,
+    design: np.ndarray,
+    fixed: int,
+    beta: Table,
+    new: Table,
+    old: Table,
+    log_alpha: Table,
+    proposal: Table,
+    out: Table,
+) -> None:
+    """Write the counts' log-likelihood ratio, were the smooth surface scaled by `new` / `old`.
+
+    `proposal` gets the log alphas that this would give. `groups` must be tallied.
+    """
+    k, factor, ratio = beta.shape[1], new[0] / old[0], doubles(0.0)
+    for group in range(len(log_alpha)):
+        for c in range(k):
+            value = floats(0.0)
+            for j in range(len(beta)):
+                value = fma(
+                    beta[j, c] if j < fixed else beta[j, c] * factor, design[group, j], value
+                )
+            proposal[group, c] = minimum(value, LARGEST_LOG_ALPHA)
+        ratio += compare(groups, group, proposal[group], log_alpha[group], 0, k)
+    out[0] = ratio
 
 
 @Kernel

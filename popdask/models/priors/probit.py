@@ -20,7 +20,14 @@ from popdask.lanes.random import (
     uniform,
 )
 from popdask.lanes.vector import absolute, doubles, floats, fma, maximum, minimum, sqrt, where
-from popdask.models.priors.covariates import distinct_rows, level_directions, whitening
+from popdask.models.priors.covariates import (
+    CoefficientPrior,
+    Normals,
+    distinct_rows,
+    level_directions,
+    precision_of,
+    whitening,
+)
 from popdask.models.priors.labels import Labels
 from popdask.models.runtime.chains import Chains
 
@@ -33,11 +40,14 @@ class _Regression(NamedTuple):
     """(group, coefficient): the design's distinct rows."""
     group: np.ndarray
     root: np.ndarray
-    """An upper triangle U; U U' is the covariance of a cluster's coefficients given its W."""
+    """An upper triangle U; U U' is the covariance of a cluster's fixed coefficients given the
+    rest."""
+    gram: np.ndarray
+    """V'V, for the design V."""
     directions: np.ndarray
     effects: np.ndarray
     """(direction, group): how far a unit step in each direction moves the mean."""
-    precision: float
+    prior: Normals
 
 
 class _Scratch(NamedTuple):
@@ -64,8 +74,13 @@ class ProbitLabels(Labels):
         effects = np.round(directions.astype(float) @ distinct.T.astype(float), 5).astype(
             np.float32
         )
-        root = np.ascontiguousarray(whitening(matrix, sd))
-        regression = _Regression(distinct, group, root, directions, effects, 1 / sd**2)
+        root = np.ascontiguousarray(whitening(matrix[:, : design.num_fixed], sd))
+        self.beta = chains.keep("beta", k, size)
+        self._prior = CoefficientPrior(chains, self.beta[:-1].swapaxes(0, 1))
+        gram = np.round(matrix.T @ matrix, 5).astype(np.float32)
+        regression = _Regression(
+            distinct, group, root, gram, directions, effects, self._prior.normals
+        )
         scratch = _Scratch(
             table(2 * count, dtype=np.int32),
             table(count),
@@ -75,7 +90,6 @@ class ProbitLabels(Labels):
             table(2, size),
             table(k - 1, len(distinct)),
         )
-        self.beta = chains.keep("beta", k, size)
         self.latent = chains.keep("latent", count, k - 1)
         slides = min(len(directions), max(2, count // (8 + len(distinct))))
         self._move = update_probit.bind(
@@ -94,13 +108,16 @@ class ProbitLabels(Labels):
                 self._match_latent()
         else:
             self._move(chains.sweep)
+            self._prior.update()
 
     def _match_latent(self) -> None:
         clusters = np.arange(self.latent.shape[1])[:, None]
         self.latent[...] = np.where(self.labels[:, None] == clusters, 1, -1)
 
     def draw(self) -> dict[str, np.ndarray]:
-        return {"beta": np.ascontiguousarray(lanes_first(self.beta).swapaxes(1, 2))}
+        return {
+            "beta": np.ascontiguousarray(lanes_first(self.beta).swapaxes(1, 2))
+        } | self._prior.draw()
 
 
 @inline
@@ -169,7 +186,8 @@ def _draw_latent(
 def _draw_coefficients(
     rng: Table, c: int, regression: _Regression, scratch: _Scratch, latent: Table, beta: Table
 ) -> None:
-    """Draw beta_c ~ Normal(U U' V' W_c, U U')."""
+    """Draw each smooth coefficient of beta_c from its normal distribution given the others. Then
+    draw the fixed ones from Normal(U U' s, U U'), where s is V' W_c less the smooth ones' part."""
     rows, group, root = regression.rows, regression.group, regression.root
     sums, score, white = scratch.by_group[0], scratch.by_coefficient[0], scratch.by_coefficient[1]
     for g in range(len(rows)):
@@ -181,14 +199,23 @@ def _draw_coefficients(
     for g in range(len(rows)):
         for j in range(len(beta)):
             score[j] = fma(sums[g], rows[g, j], score[j])
-    for j in range(len(beta)):
+    fixed, gram = len(root), regression.gram
+    for j in range(fixed, len(beta)):
+        total, precision = score[j], precision_of(regression.prior, j) + gram[j, j]
+        for m in range(len(beta)):
+            if m != j:
+                total = fma(beta[m], -gram[j, m], total)
+        beta[j] = fma(normal(rng), sqrt(precision), total) / precision
+    for j in range(fixed):
+        for m in range(fixed, len(beta)):
+            score[j] = fma(beta[m], -gram[j, m], score[j])
         total = normal(rng)
         for m in range(j + 1):
             total = fma(score[m], root[m, j], total)
         white[j] = total
-    for j in range(len(beta)):
+    for j in range(fixed):
         total = floats(0.0)
-        for m in range(j, len(beta)):
+        for m in range(j, fixed):
             total = fma(white[m], root[j, m], total)
         beta[j] = total
 
@@ -220,11 +247,12 @@ def _slide(
     for turn in range(first, first + count):
         direction = regression.directions[turn % len(regression.directions)]
         effects = regression.effects[turn % len(regression.directions)]
-        along, length = floats(0.0), 0.0
+        along = length = floats(0.0)
         for j in range(len(beta)):
-            along, length = fma(beta[j], direction[j], along), length + direction[j] ** 2
+            weight = precision_of(regression.prior, j) * direction[j]
+            along, length = fma(beta[j], weight, along), fma(weight, direction[j], length)
         centre = -along / length
-        reach = sqrt(centre * centre - log_uniform(rng) * (2 / (regression.precision * length)))
+        reach = sqrt(centre * centre - log_uniform(rng) * (2.0 / length))
         low, high = centre - reach, centre + reach
         for g in range(len(shift)):
             if effects[g] != 0:
@@ -253,13 +281,13 @@ def _stretch(
     for c in range(last):
         _means(regression.rows, beta[c], means[c])
         for j in range(beta.shape[1]):
-            squares = fma(beta[c, j], beta[c, j], squares)
+            squares = fma(beta[c, j] * precision_of(regression.prior, j), beta[c, j], squares)
     scale, log_scale, log_density = floats(1.0), floats(0.0), doubles(0.0)
     for step in _STRETCHES:
         log_tried = log_scale + normal(rng) * step
         tried = exp(log_tried)
         density = doubles(log_tried * (last * beta.shape[1]))
-        density -= tried * tried * squares * (regression.precision / 2)
+        density -= tried * tried * squares * 0.5
         for i in range(len(latent)):
             height, own = floats(0.0), fit[i, last]
             for c in range(last):

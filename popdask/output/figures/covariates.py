@@ -157,7 +157,7 @@ def coefficients(analysis: Analysis, options: PlotOptions, ax: Axes | None = Non
         panel.xaxis.set_major_locator(MaxNLocator(3))
     labels = [f"Cluster {clusters[0]}", *map(str, clusters[1:])]
     handles = [Line2D([], [], color=colour) for colour in paint]
-    title = f"Against the reference, cluster {found.reference}" if found.reference else None
+    title = f"Against the reference, cluster {found.reference}"
     key = {"ncols": min(len(paint), 2 * columns + 2), "handlelength": 1.2, "title_fontsize": 7}
     if ax is None:
         figure.legend(handles, labels, title=title, loc="outside upper center", **key)

@@ -4,7 +4,8 @@ from collections.abc import Callable
 
 from matplotlib.axes import Axes
 
-from popdask.output.figures import ancestry, covariates, curves, evidence, maps, misfit, traces
+from popdask.output.figures import ancestry, covariates, curves, evidence, misfit, traces
+from popdask.output.figures.geography import distance, maps
 from popdask.output.figures.style import Drawing
 from popdask.reducers.analysis import Analysis
 from popdask.settings.results import PlotOptions
@@ -20,7 +21,8 @@ PLOTS: dict[str, Callable[[Analysis, PlotOptions, Axes | None], Drawing]] = {
     "pca": misfit.pca,
     "fst": misfit.fst,
     "residuals": misfit.residuals,
-    "map": maps.pies,
+    "map": maps.ancestry,
+    "distance": distance.distance,
     "surface": maps.surface,
     "predicted": covariates.predicted,
     "selection": covariates.selection,

@@ -28,7 +28,7 @@ SECTIONS: dict[str, Callable[[Analysis], Iterable[Block]]] = {
     "Evidence": evidence.overview,
     "Cross-validation": covariates.cross_validation,
     "Ancestry": ancestry.all_k,
-    "Map": covariates.maps,
+    "Geography": covariates.maps,
     "Models compared": ancestry.compared,
     "Locations": ancestry.locations,
     "Covariates": covariates.covariates,

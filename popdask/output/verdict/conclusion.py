@@ -11,6 +11,7 @@ from popdask.output.verdict import (
     clusters,
     covariates,
     evidence,
+    geography,
     individuals,
     locations,
 )
@@ -18,9 +19,12 @@ from popdask.output.verdict.findings import Finding
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k.criteria import supported_k
 from popdask.reducers.model_fit.artefacts import kin_clusters
+from popdask.reducers.model_fit.pattern import main_pattern
 
 SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     chains.unfinished,
+    geography.distance,
+    geography.isolates,
     clusters.supported,
     individuals.alike_origins,
     assumptions.families,
@@ -42,6 +46,8 @@ SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     individuals.migrants,
 ]
 """In the order in which they are read."""
+_ABOUT_K = clusters.supported, clusters.details, clusters.range_tried, evidence.posterior
+"""These are left unsaid of a gradient."""
 
 _PROVISIONAL = {
     "Unfinished": "the run is unfinished",
@@ -82,6 +88,8 @@ class Verdict:
 def reach_verdict(analysis: Analysis, thorough: bool = False) -> Verdict:
     """With `thorough`, it includes the checks that take a while on large data."""
     sources = SOURCES.copy()
+    if (found := main_pattern(analysis)) and found.name == "gradient":
+        sources = [source for source in sources if source not in _ABOUT_K]
     sources.append(partial(individuals.misfit, thorough=thorough))
     findings = tuple(
         finding for source in sources for finding in _merged(source(analysis), analysis.models)
@@ -105,6 +113,8 @@ def _merged(findings: Iterable[Finding], models: list[str]) -> Iterator[Finding]
 def _conclusion(analysis: Analysis, findings: tuple[Finding, ...]) -> str:
     if not analysis.finished:
         return "No chain has finished yet."
+    if gradient := geography.headline(analysis):
+        return gradient
     by_k: dict[int, list[str]] = {}
     for model in analysis.originals:
         if k := supported_k(analysis, model):

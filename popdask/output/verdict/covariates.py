@@ -68,10 +68,8 @@ def meaning(problem: Problem, found: Coefficients) -> str:
     reference, chains, of = found.reference, found.chains, found.of
     if not problem.model.admixed:
         text = f"Effects on the probit scale, against the reference, cluster {reference}."
-    elif reference:
-        text = f"Effects on the log of expected ancestry, against that from cluster {reference}."
     else:
-        text = "Effects on log alpha. Only differences between clusters change expected ancestry."
+        text = f"Effects on the log of expected ancestry, against that from cluster {reference}."
     text += " Each is for one unit of its covariate, and a factor's levels add up to zero."
     if chains < of:
         text += f" They come from the {chains} of {of} chains that have this reference."

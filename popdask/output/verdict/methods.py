@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import popdask
 from popdask.errors import counted, listed, span
 from popdask.models.table import MODELS, any_uses
+from popdask.output.verdict import geography
 from popdask.output.verdict.clusters import choice_in_words, levels
 from popdask.output.verdict.findings import places
 from popdask.output.verdict.individuals import unknown_origins
@@ -105,6 +106,11 @@ def _priors(analysis: Analysis) -> Iterator[str]:
         yield (
             f"The covariates were {'; '.join(settings.formulas.values())}, and each standardised "
             f"coefficient had a normal prior with SD {settings.beta_prior_sd:g}."
+        )
+    if any(problem.design and problem.design.smooth for problem in problems):
+        yield (
+            "The smooth surface was the leading components of a Matérn process, whose SD had an "
+            f"exponential prior with mean {settings.beta_prior_sd:g}."
         )
     if linked := [problem for problem in problems if problem.uses("log10_rate_max")]:
         low, high = linked[0].rate_bounds
@@ -285,6 +291,7 @@ PARTS: list[Callable[[Analysis], Iterable[str]]] = [
     _prediction,
     _evidence,
     _choice,
+    geography.methods,
 ]
 
 

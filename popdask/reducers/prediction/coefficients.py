@@ -19,7 +19,7 @@ class Coefficients:
 
     draws: xr.DataArray
     """(draw, coefficient, cluster). The reference has no column."""
-    reference: int | None
+    reference: int
     chains: int
     """How many chains gave draws."""
     of: int
@@ -37,9 +37,7 @@ class Coefficients:
         flat = values.to_numpy().reshape(len(values), -1)
         low, high = np.quantile(flat, [(1 - level) / 2, (1 + level) / 2], axis=0)
         table = pd.DataFrame({"mean": flat.mean(0), "low": low, "high": high}, index)
-        if self.reference:
-            table["reference_cluster"] = self.reference
-        return table.assign(chains=self.chains)
+        return table.assign(reference_cluster=self.reference, chains=self.chains)
 
 
 def coefficients(
@@ -49,8 +47,9 @@ def coefficients(
 
     Under `pops`, chains may give the part of the reference to different clusters, and probit
     coefficients cannot be converted from one reference to another. Only the draws with one
-    reference are pooled: `reference`, or the most common. Under `pops-admixture` there is none,
-    unless one is asked for, whose coefficients are then subtracted.
+    reference are pooled: `reference`, or the most common. Under `pops-admixture` only
+    differences between clusters change ancestry, so the coefficients of `reference`, or of the
+    largest cluster, are subtracted.
     """
     assert problem.design
     k = solution.k
@@ -69,10 +68,10 @@ def coefficients(
                 f"None of these chains has cluster {reference} as its reference. Choose from "
                 f"{some(np.unique(references), 20)}, or run again with --pin."
             )
+    reference = reference or int(solution.q.to_numpy().sum(0).argmax()) + 1
     pooled = problem.design.to_user_scale(beta[used].astype(float), axis=1)
     coords = {"coefficient": problem.design.user_names, "cluster": np.arange(1, k + 1)}
     draws = xr.DataArray(pooled, coords, ("draw", "coefficient", "cluster"), name="beta")
-    if reference:
-        draws = (draws - draws.sel(cluster=reference, drop=True)).drop_sel(cluster=reference)
+    draws = (draws - draws.sel(cluster=reference, drop=True)).drop_sel(cluster=reference)
     chains = int(used.any(1).sum())
     return Coefficients(draws, reference, chains, len(used))

@@ -17,6 +17,8 @@ from popdask.reducers.solution import Solution
 DRAWS = 1000
 """A prediction is averaged over at most this many draws, evenly spread over the chains."""
 CORRELATION_LEVEL = 0.95
+_ROWS, _GRID_DRAWS = 20_000, 100
+"""A longer table is taken in parts, and with fewer draws."""
 _BLOCK = 2**19
 
 
@@ -53,6 +55,9 @@ def predict(
     treats its last cluster differently, so its coefficients cannot be permuted.
     """
     assert problem.design
+    if len(table) > _ROWS:
+        parts = (table[first : first + _ROWS] for first in range(0, len(table), _ROWS))
+        return np.vstack([predict(problem, solution, part, _GRID_DRAWS) for part in parts])
     rows, inverse = np.unique(problem.design.matrix(table), axis=0, return_inverse=True)
     if solution.k == 1:
         return np.ones((len(table), 1))
@@ -119,7 +124,9 @@ def extrapolated(problem: Problem, table: pd.DataFrame) -> list[str]:
     for axis in (axis for term in terms for axis in term.axes):
         seen, asked = axis.standardised(problem.genotypes.samples), axis.standardised(table)
         outside[axis.column] = (asked < seen.min() - 1e-9) | (asked > seen.max() + 1e-9)
-    return [
-        ", ".join(column for column, flags in outside.items() if flags[row])
-        for row in range(len(table))
-    ]
+    if smooth := problem.design.smooth:
+        outside |= dict.fromkeys(smooth.columns, smooth.far(table))
+    names = np.full(len(table), "", object)
+    for column, flags in outside.items():
+        names[flags] += f", {column}"
+    return [name[2:] for name in names]

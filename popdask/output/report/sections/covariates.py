@@ -11,6 +11,7 @@ from popdask.output.verdict.wording import worded
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k.criteria import featured_k
 from popdask.reducers.choice_of_k.crossvalidation import ranking, scores
+from popdask.reducers.model_fit.pattern import main_pattern
 from popdask.reducers.prediction.coefficients import LEVEL, coefficients
 from popdask.reducers.prediction.membership import (
     CORRELATION_LEVEL,
@@ -32,6 +33,8 @@ def maps(analysis: Analysis) -> Iterator[Block]:
         for place, (model, k) in enumerate(_featured(analysis, analysis.originals)):
             picture = plot(analysis, "map", model=model, k=k)
             yield Fold(f"{model} at K = {k}", [picture]) if place else picture
+        if (found := main_pattern(analysis)) and found.tested:
+            yield plot(analysis, "distance")
 
 
 def covariates(analysis: Analysis) -> Iterator[Block]:

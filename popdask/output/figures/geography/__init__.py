@@ -1,0 +1,1 @@
+"""Maps, and genetic against geographic distance."""
