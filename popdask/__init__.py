@@ -16,11 +16,13 @@ _HOMES = {
     "api.results": ["open"],
     "api.ordination": ["pca"],
     "api.predicting": ["predict"],
+    "api.assigning": ["assign"],
     "api.importing": ["import_results"],
 }
 
 if TYPE_CHECKING:
     from popdask import simulate as simulate
+    from popdask.api.assigning import assign as assign
     from popdask.api.checking import check as check
     from popdask.api.importing import import_results as import_results
     from popdask.api.ordination import pca as pca

@@ -2,12 +2,13 @@
 
 from pathlib import Path
 
+from popdask.settings.assignment import AssignOptions
 from popdask.settings.cluster import ClusterOptions, OutputOptions
 from popdask.settings.compat import TABLE_OPTIONS, ImportOptions, ProjectOptions
 from popdask.settings.fields import Setting, declared
 from popdask.settings.ordination import PcaOptions
 from popdask.settings.reading import ReadOptions
-from popdask.settings.results import ExportOptions, PlotOptions, Selection
+from popdask.settings.results import ExportOptions, LookOptions, PlotOptions, Selection
 from popdask.settings.run import RunSettings
 from popdask.settings.subclustering import INHERITED, SubclusterOptions
 
@@ -36,10 +37,12 @@ _CLASSES = [
     ("Run", ["Extend", "Read"], ProjectOptions, None),
     ("Subcluster", ["Chain", "Cluster"], SubclusterOptions, None),
     ("Pca", ["Read"], PcaOptions, None),
+    ("Assign", ["Read"], AssignOptions, None),
     ("Import", ["Table"], ImportOptions, None),
     ("Selection", [], Selection, None),
-    ("Plot", ["Selection"], PlotOptions, None),
-    ("Export", ["Selection"], ExportOptions, None),
+    ("Look", [], LookOptions, None),
+    ("Plot", ["Selection", "Look"], PlotOptions, None),
+    ("Export", ["Selection", "Look"], ExportOptions, None),
 ]
 
 

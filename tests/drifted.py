@@ -58,3 +58,11 @@ def write_beagle(path, logs):
             chances /= chances.sum(1, keepdims=True)
             print(f"chr1_{locus + 1}\t0\t1" + row % tuple(chances.ravel().tolist()), file=file)
     return path
+
+
+def crosses(rng, parents, kinds):
+    """Individuals of the hybrid classes `kinds`, bred from gametes of two parental populations."""
+    size = len(kinds)
+    pools = [alleles(rng, frequencies, size) for frequencies in parents]
+    gametes = np.array([[0, 0], [1, 1], [0, 1], [0.5, 0.5], [0, 0.5], [1, 0.5]])[kinds]
+    return np.where(rng.random(pools[0].shape) < gametes[:, None], pools[1], pools[0])

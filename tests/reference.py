@@ -18,6 +18,9 @@ UNCUT = {"priors": "structure", "fst_min": 0}
 """The priors of the papers, which a test's options then change."""
 TREES = {3: ([1, 1, 0], [-1, 0]), 4: ([2, 2, 1, 0], [-1, 0, 1])}
 """For nested frequencies at each K: each cluster's node, and each node's parent."""
+CLASSES = np.array([[4, 0, 0], [0, 0, 4], [0, 4, 0], [1, 2, 1], [2, 2, 0], [0, 2, 2]]) / 4
+"""For each hybrid class, the chance of none, one or two copies from the second population."""
+CLASS_PRIOR = np.array([1, 1, 0.25, 0.25, 0.25, 0.25])
 READ_SCORES = np.array([32, 12, 3])
 READ_CHANCES = 10 ** (-READ_SCORES / 40)
 """That a read shows the second allele, by genotype. Each pair of outcomes adds up to 1 within
@@ -166,6 +169,11 @@ class Tiny:
             latent = design @ found["beta"] + rng.normal(size=(worlds, n, k))
             latent[..., -1] = 0
             found |= {"latent": latent[..., :-1], "q": np.eye(k)[latent.argmax(-1)]}
+        elif self.model == "hybrids":
+            shares = dirichlet(rng, CLASS_PRIOR * np.ones((worlds, 1, 1)))
+            kinds = choose(rng, shares.repeat(n, 1))
+            found["q"] = (CLASSES @ [[1, 0], [0.5, 0.5], [0, 1]])[kinds]
+            found["class_members"] = np.eye(6)[kinds].sum(1)
         elif self.model == "no-admixture":
             weights = np.ones((worlds, k))
             if s.share_prior:
@@ -215,6 +223,8 @@ class Tiny:
         shape = worlds, *self.missing.shape
         z = choose(rng, np.broadcast_to(q[:, :, None, None], (*shape, self.k)))
         drawn = np.broadcast_to(~self.missing, shape)
+        if self.model == "hybrids":
+            z = self._crossed(rng, q[..., 0], theta["class_members"])
         if self.model == "linkage":
             z, drawn = self._link(rng, theta["recombination_rate"], z)
         once = np.zeros(shape, bool)
@@ -248,6 +258,14 @@ class Tiny:
             "allele_counts": counts,
             "ancestry_counts": drawn_counts,
         }
+
+    def _crossed(self, rng, share, members):
+        """Those with a share of a half are alike but for their data, so any may be the F1s."""
+        turn = np.where(share == 0.5, rng.random(share.shape), 2).argsort(1).argsort(1)
+        kinds = np.select([share == x for x in (1, 0, 0.75, 0.25)], [0, 1, 4, 5], 3)
+        kinds[turn < members[:, 2:3]] = 2
+        second = choose(rng, CLASSES[kinds][:, :, None].repeat(len(self.sizes), 2))
+        return rng.permuted(np.stack([second > 0, second > 1], -1).astype(int), axis=-1)
 
     def _link(self, rng, rate, z):
         drawn = np.ones(z.shape, bool)
@@ -316,6 +334,7 @@ class Tiny:
             elif "alpha" in theta:
                 put("log_alpha", theta["log_alpha_local"] if locprior else np.log(theta["alpha"]))
             put("ancestry_counts", data["ancestry_counts"][ancestry.rows])
+        put("class_members", theta.get("class_members"))
         put("allele_counts", data["allele_counts"])
 
     def read(self, pack, names):
@@ -354,6 +373,8 @@ class Tiny:
             found["surface over its SD"] = (theta["beta"][:, -2:] ** 2).sum((1, 2)) ** 0.5 / found[
                 "smooth_sd"
             ]
+        if "class_members" in theta:
+            found["F1s"] = theta["class_members"][:, 2]
         if "inbreeding" in theta:
             homozygous = (calls[..., 0] == calls[..., 1]).mean(-1)
             found["homozygous with f"] = (homozygous * theta["inbreeding"][:, 0]).mean(-1)

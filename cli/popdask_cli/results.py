@@ -1,4 +1,4 @@
-"""The commands that read a store: summary, report, plot and export."""
+"""The commands that read a store: summary, report, style, plot and export."""
 
 import json
 from pathlib import Path
@@ -7,13 +7,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import popdask
-from popdask.settings.results import PLOT_KINDS, ExportOptions, PlotOptions
+from popdask.settings.results import PLOT_KINDS, ExportOptions, LookOptions, PlotOptions
 from popdask_cli.options import Overwrite, with_options
 
 if TYPE_CHECKING:
     from rich.console import Console
 
     from popdask.api.results import Results
+    from popdask.output.verdict.conclusion import Verdict
 
 commands = typer.Typer()
 
@@ -36,16 +37,27 @@ def summary(
 
 
 @commands.command()
+@with_options(LookOptions)
 def report(
     store: StorePath,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Default: the store's name with .html.")
     ] = None,
     overwrite: Overwrite = False,
+    **options: Any,
 ) -> None:
     """Write the report: one HTML file that opens offline."""
     results = popdask.open(store)
-    print(f"Wrote {results.report(output or f'{results.path.stem}.html', overwrite=overwrite)}")
+    path = results.report(output or f"{results.path.stem}.html", overwrite=overwrite, **options)
+    print(f"Wrote {path}")
+
+
+@commands.command()
+@with_options(LookOptions)
+def style(store: StorePath, **options: Any) -> None:
+    """Save colours and cluster names for every later figure, table and report, or forget them."""
+    popdask.open(store).style(**options)
+    print("Saved." if any(options.values()) else "The colours and names are popdask's own again.")
 
 
 @commands.command()
@@ -114,9 +126,13 @@ def show_summary(results: "Results") -> None:
 
 
 def show_verdict(results: "Results") -> None:
+    show(results.verdict())
+
+
+def show(verdict: "Verdict") -> None:
     import textwrap
 
-    console, verdict = _console(), results.verdict()
+    console = _console()
     console.print(verdict.headline, style="bold", soft_wrap=True)
     for finding in verdict.findings:
         mark, style = _MARKS[finding.level]

@@ -6,8 +6,11 @@ import xarray as xr
 from popdask.api.plotting import Plots
 from popdask.api.predicting import Places, prediction_table
 from popdask.errors import SettingError, StoreError
+from popdask.output.look import looking, named
 from popdask.reducers import tables
 from popdask.reducers.analysis import Analysis
+from popdask.reducers.assignment.classes import class_power, class_table
+from popdask.reducers.assignment.pedigrees import checked_migrants
 from popdask.reducers.fit import Fit
 from popdask.reducers.frequencies import frequency_table
 from popdask.reducers.prediction import membership as prediction
@@ -27,23 +30,24 @@ class Ancestry:
     @property
     def q(self) -> pd.DataFrame:
         """Mean ancestry by ID."""
-        return tables.q_table(self.solution.q)
+        return self._named(tables.q_table(self.solution.q))
 
     def q_interval(self, level: float = 0.9) -> pd.DataFrame:
         """Mean ancestry with the ends of its equal-tailed credible interval."""
-        return tables.interval_table(self.solution, level)
+        return self._named(tables.interval_table(self.solution, level))
 
     def by_site(self, column: str | None = None) -> pd.DataFrame:
         """Mean ancestry by sampling site, or by any column of the sample table."""
         if (sites := self.analysis.labels(column)) is None:
             raise SettingError("There are no sampling sites. Name a column of the sample table.")
-        return tables.site_table(self.solution.q, sites)
+        return self._named(tables.site_table(self.solution.q, sites))
 
     def allele_frequencies(self) -> pd.DataFrame:
         """Each cluster's frequencies, by locus and allele."""
         if self.model not in self.analysis.store.problems:
             raise StoreError("Imported results hold no allele frequencies.")
-        return frequency_table(self.solution, self.analysis.store.problems[self.model].genotypes)
+        genotypes = self.analysis.store.problems[self.model].genotypes
+        return self._named(frequency_table(self.solution, genotypes))
 
     def migrants(self) -> pd.DataFrame:
         """For individuals of known origin: resident, migrant, or descendant of a migrant?"""
@@ -51,14 +55,32 @@ class Ancestry:
             raise StoreError(
                 "This fit did not look for migrants. That takes --use-pop-info, without linkage."
             )
-        return tables.migrant_table(self.solution)
+        return self._named(checked_migrants(self.analysis, self.model, self.solution))
+
+    def classes(self) -> pd.DataFrame:
+        """Under the model `hybrids`: each individual's class, and the probability of each."""
+        self._classified()
+        return class_table(self.solution)
+
+    def power(self) -> pd.DataFrame:
+        """Under the model `hybrids`: where simulated individuals of each class are put."""
+        return class_power(self.analysis, self._classified())
+
+    def _classified(self) -> Fit:
+        if "f1_probability" not in self.fit.group:
+            raise StoreError("This fit has no hybrid classes. That takes --model hybrids.")
+        return self.fit
+
+    def _named(self, table: pd.DataFrame) -> pd.DataFrame:
+        with looking(self.analysis):
+            return named(table, self.k)
 
     def inbreeding(self, by_cluster: bool = False) -> pd.DataFrame:
         """Each individual's inbreeding; or each cluster's, with the selfing rate it implies."""
         if "inbreeding" not in self.fit.group:
             raise StoreError("This fit did not model inbreeding. That takes --inbreeding.")
         table = tables.inbreeding_by_cluster if by_cluster else tables.inbreeding_table
-        return table(self.solution)
+        return self._named(table(self.solution))
 
     def predict(self, at: Places | None = None, group: str | None = None) -> pd.DataFrame:
         """Membership from covariates alone, by ID or for the rows of `at`; or `group`'s means."""

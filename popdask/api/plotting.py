@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from popdask.data.files import check_new
 from popdask.errors import SettingError, suggest
+from popdask.output.look import looking
 from popdask.reducers.analysis import Analysis
 from popdask.settings.fields import sort_options
 from popdask.settings.keywords import PlotKeywords
@@ -34,8 +35,8 @@ class Plots:
     ) -> "Figure":
         """Draw on `ax` or on a new figure, and save it if `output` ends in .pdf, .svg or .png.
 
-        The options are the flags of `popdask plot`: `model`, `k`, `mode`, `best`, `group`,
-        `order`, `sort`, `reference`, `threshold`, `reach`, `extent`, `width`, `height` and `dpi`.
+        The options are the flags of `popdask plot`: `k`, `group`, `colors`, `cluster_names`,
+        `label_individuals`, `width` and so on.
         """
         from popdask.output.figures.plots import PLOTS
         from popdask.output.figures.style import figure_format, save
@@ -46,7 +47,8 @@ class Plots:
         chosen = PlotOptions(**given)
         if output is not None:
             figure_format(check_new(output, overwrite))
-        figure = PLOTS[kind.lower()](self._analysis, chosen, ax).figure
+        with looking(self._analysis, chosen):
+            figure = PLOTS[kind.lower()](self._analysis, chosen, ax).figure
         if output is not None:
             save(figure, output, chosen.dpi, overwrite)
         return figure

@@ -16,6 +16,7 @@ from popdask.data.samples.rasters import Grid, is_raster, named_layers
 from popdask.data.samples.tables import read_table, tidy
 from popdask.errors import InputError, PopdaskError, SettingError, some
 from popdask.models.problem import Problem
+from popdask.output.look import looking
 from popdask.output.selection import chosen_covariate_fit
 from popdask.output.verdict.chains import unfinished
 from popdask.reducers.analysis import NO_SITE, Analysis
@@ -97,7 +98,8 @@ def predict(
         table["change"] = _change(today, table)
         panels = {"Present": today, "Future": table}
     if map:
-        _draw(problem, panels, map, overwrite)
+        with looking(analysis):
+            _draw(problem, panels, map, overwrite)
     if output and grid and is_raster(output):
         bands = table[[column for column in table if _OURS.fullmatch(column)]]
         grid.write(bands.assign(extrapolated=bands["extrapolated"] != ""), output, overwrite)

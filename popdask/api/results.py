@@ -12,8 +12,10 @@ from popdask.api.ancestry import Ancestry
 from popdask.api.plotting import Plots
 from popdask.data.files import check_new, new_file
 from popdask.errors import StoreError
+from popdask.output.look import looking
 from popdask.output.verdict.chains import unfinished
 from popdask.output.verdict.conclusion import Verdict, reach_verdict
+from popdask.output.verdict.references import references
 from popdask.output.verdict.wording import model_summary, preferences
 from popdask.reducers import summary, tables
 from popdask.reducers.analysis import Analysis
@@ -22,15 +24,16 @@ from popdask.reducers.choice_of_k.criteria import featured_k, supported_k
 from popdask.reducers.fit import Fit
 from popdask.reducers.model_fit.pattern import main_pattern
 from popdask.settings.fields import sort_options
-from popdask.settings.keywords import ExportKeywords
-from popdask.settings.results import ExportOptions, Selection
+from popdask.settings.keywords import ExportKeywords, LookKeywords
+from popdask.settings.results import ExportOptions, LookOptions, Selection
+from popdask.store.look import read_look, write_look
 from popdask.store.reading import Store
 
 __all__ = ["Results", "open"]
 
 
 def open(path: str | PathLike[str]) -> "Results":
-    """Open a store. Nothing large is read until it is needed, and nothing is ever written to it."""
+    """Open a store. Nothing large is read until it is needed, and only `style` writes to it."""
     return Results(path)
 
 
@@ -127,12 +130,19 @@ class Results:
 
         return methods_paragraph(self.analysis)
 
-    def report(self, path: str | PathLike[str], *, overwrite: bool = False) -> Path:
+    def references(self) -> list[str]:
+        """The works that `methods` cites."""
+        return references(self.methods())
+
+    def report(
+        self, path: str | PathLike[str], *, overwrite: bool = False, **options: Unpack[LookKeywords]
+    ) -> Path:
         """Write the report, one HTML file that opens offline."""
         target = check_new(path, overwrite)
         from popdask.output.report.page import report_html
 
-        page = report_html(self.analysis)
+        with looking(self.analysis, LookOptions(**sort_options(options, LookOptions)[0])):
+            page = report_html(self.analysis)
         with new_file(target, overwrite) as draft:
             draft.write_text(page, encoding="utf-8")
         return target
@@ -151,7 +161,20 @@ class Results:
 
         chosen = ExportOptions(**sort_options(options, ExportOptions)[0])
         files = (FORMATS | {"structure": structure_files})[chosen.to]
-        return write_export(files, self.analysis, folder, chosen, overwrite)
+        with looking(self.analysis, chosen):
+            return write_export(files, self.analysis, folder, chosen, overwrite)
+
+    def style(self, **options: Unpack[LookKeywords]) -> None:
+        """Save `colors` and `cluster_names` with the store, for every later figure, table and
+        report. With neither, forget those that were saved."""
+        given, saved = LookOptions(**sort_options(options, LookOptions)[0]), read_look(self.path)
+        names = [old for old in saved.get("names", []) if len(old) != len(given.cluster_names)]
+        look = {
+            "colors": given.colors or saved.get("colors", ()),
+            "names": [*names, given.cluster_names] if given.cluster_names else names,
+        }
+        with looking(self.analysis, given):
+            write_look(self.path, {} if given == LookOptions() else look)
 
     def worded(self) -> list[tuple[str, pd.DataFrame, str]]:
         """For each model: its name, its summary as text, and what the criteria prefer."""

@@ -31,11 +31,17 @@ def refuse_conflicts(genotypes: Genotypes, settings: RunSettings) -> None:
     no_evidence = some(model.name for model in models if not model.evidence)
     known_origins = settings.use_pop_info or settings.reference_panel
     knows_phase = genotypes.phased or genotypes.phase is not None
+    crosses = some(model.name for model in models if model.pedigrees)
     largest = max(settings.k, default=1)
     conflicts = {
         f"K = {largest} is more clusters than the {genotypes.num_individuals} individuals can "
         "fill. Use a smaller -k.": largest > genotypes.num_individuals,
-        "The pops models need --covariates, such as 'geo=trend(longitude, latitude, 1)'; "
+        f"--model {crosses} has two parental populations, and no cross-validation. Use run with no "
+        "-k.": crosses and (settings.k not in ((), (2,)) or settings.crossval),
+        f"--model {crosses} needs the called genotypes of diploids.": (
+            crosses and (ploidy != 2 or genotypes.likelihoods is not None)
+        ),
+        "The pops models need --covariates, such as 'geo=smooth(longitude, latitude)'; "
         "'none=1' gives a model without any.": (
             any_needs("covariates", chosen) and not settings.covariates
         ),

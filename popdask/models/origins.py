@@ -67,11 +67,12 @@ def find_origins(table: pd.DataFrame, settings: RunSettings) -> Origins:
     everyone = np.ones(len(table), bool)
     population, names = np.full(len(table), NO_HOME), list[str]()
     needs_flags = settings.use_pop_info or settings.reference_panel
-    flagged = _flags(table, settings) if needs_flags else everyone
+    flagged = known_flags(table, settings) if needs_flags else everyone
     if settings.use_pop_info or settings.start_at_pop_info:
         column = settings.origin or _first_column(table, "population", "pop")
         if column is None:
             raise SettingError("The data give no populations. Name their column with --origin.")
+        flagged = flagged & (table[samples.find_column(table, column)] != "").to_numpy()
         _, names = samples.labels(table[flagged], column)
         population = pd.Index(names).get_indexer(table[samples.find_column(table, column)])
     informs = flagged if settings.reference_panel else everyone
@@ -82,7 +83,7 @@ def _first_column(table: pd.DataFrame, *names: str) -> str | None:
     return next((name for name in names if samples.has_column(table, name)), None)
 
 
-def _flags(table: pd.DataFrame, settings: RunSettings) -> np.ndarray:
+def known_flags(table: pd.DataFrame, settings: RunSettings) -> np.ndarray:
     column = settings.flag or _first_column(table, "flag", "popflag")
     if column is None:
         if settings.reference_panel:

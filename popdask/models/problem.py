@@ -147,6 +147,8 @@ def resolved(genotypes: Genotypes, settings: RunSettings) -> RunSettings:
     open_ = settings.inbreeding is None and any_uses("inbreeding", vars(settings))
     if open_ and (shortage := heterozygote_shortage(genotypes)) and shortage.widespread:
         settings = replace(settings, inbreeding=True)
+    if not settings.k and any(MODELS[name].pedigrees for name in settings.model):
+        return replace(settings, k=(2,))
     if settings.use_pop_info and not settings.k:
         # Known origins leave no K to search for: there is a cluster for each population.
         return replace(settings, k=(len(find_origins(genotypes.samples, settings).names),))
@@ -165,6 +167,11 @@ def build_problems(
     origins = (origins or find_origins(genotypes.samples, settings)).at(ks)
     problems = []
     for name in settings.model:
+        if MODELS[name].pedigrees and origins.governed(2).all():
+            raise SettingError(
+                f"Everyone is a known parent, so --model {name} has nobody to classify. Leave the "
+                "others' population empty, or give them 0 in a flag column."
+            )
         plain = Problem(
             name=name, model=MODELS[name], genotypes=genotypes, settings=settings, origins=origins
         )

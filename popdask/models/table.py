@@ -41,6 +41,9 @@ class Model:
     plain: str | None = None
     """The same model without what it `needs`."""
     evidence: bool = True
+    pedigrees: bool = False
+    """Whether it reads a diploid's two called copies together, as crosses between two parental
+    populations. It then has K = 2, and neither inbreeding nor cross-validation."""
     structure: tuple[str, ...] | None = None
     """The switches that select it in STRUCTURE, if STRUCTURE has it."""
 
@@ -80,6 +83,12 @@ _LOCATIONS = ("r", "r_max", "shuffle_locations")
 _COVARIATES = ("covariates", "beta_prior_sd")
 _WITH = AncestryKind("ancestry.admixture.Admixture", True, 6.0, 120)
 _WITHOUT = AncestryKind("ancestry.no_admixture.NoAdmixture", False, 0.8, 50)
+_EACH = "chain", "sample"
+HYBRID_CLASSES = {
+    "pure_1": (1, 0, 0), "pure_2": (0, 0, 1), "F1": (0, 1, 0), "F2": (0.25, 0.5, 0.25),
+    "backcross_1": (0.5, 0.5, 0), "backcross_2": (0, 0.5, 0.5),
+}  # fmt: skip
+"""The chance that a locus has two, one or none of its copies from the first population."""
 
 _ROWS = [
     Model(
@@ -142,6 +151,19 @@ _ROWS = [
         },
         evidence=False, structure=("LINKAGE",),
     ),
+    Model(
+        name="hybrids", ancestry=AncestryKind("ancestry.hybrids.Hybrids", True, 20.0, 200),
+        prior="ancestry.hybrids.ClassShares", settings=("use_pop_info",), pedigrees=True,
+        description="a model of two parental populations and two generations of their crosses "
+        "(Anderson and Thompson 2002)",
+        variables={
+            "pure_probability": Variable((*_EACH, "cluster"), "hybrids: NaN for known parents"),
+            "f1_probability": Variable(_EACH, "hybrids: a cross between the populations"),
+            "f2_probability": Variable(_EACH, "hybrids: a cross between F1s"),
+            "backcross_probability": Variable((*_EACH, "cluster"), "hybrids: F1 with that cluster"),
+        },
+        evidence=False,
+    ),
 ]  # fmt: skip
 MODELS = {model.name: model for model in _ROWS}
 SINGLE_CLUSTER = MODELS["no-admixture"]
@@ -184,8 +206,10 @@ CONDITIONS: dict[str, _Condition] = {
         lambda _, s: s["use_pop_info"] or s["reference_panel"],
     ),
     "inbreeding": (
-        "a model other than linkage, and no known origins",
-        lambda model, s: not (model.needs == "map" or s["use_pop_info"] or s["reference_panel"]),
+        "a model other than linkage or hybrids, and no known origins",
+        lambda model, s: not (
+            model.needs == "map" or model.pedigrees or s["use_pop_info"] or s["reference_panel"]
+        ),
     ),
     "precision": ("a run with no --burnin or --sweeps", lambda _, s: s["sweeps"] is None),
     "ladders": ("the evidence command", lambda _, s: s["evidence"]),

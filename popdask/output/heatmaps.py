@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from popdask.output.figures.style import Sheet, plain
 from popdask.reducers.residuals import FitCheck
 
-_MAX_NUMBERED = 10
+_MAX_NUMBERED = 18
 _MAX_TICKS = 60
 _MAX_CELLS = 400
 _LONGEST_LABEL = 28

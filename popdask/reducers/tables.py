@@ -9,7 +9,9 @@ from popdask.reducers.fit import Fit
 from popdask.reducers.solution import Solution
 
 MIXED = 0.8
-"""An individual with less than this from any one cluster is listed as mixed."""
+"""An individual with less than this from any one cluster counts as mixed."""
+ADMIXED = 0.05
+"""It is listed as admixed if its intervals in two clusters lie above this."""
 
 
 def q_table(q: xr.DataArray) -> pd.DataFrame:
@@ -44,21 +46,20 @@ def site_table(q: xr.DataArray, sites: pd.Series) -> pd.DataFrame:
     )
 
 
-def unusual_individuals(q: xr.DataArray, sites: pd.Series | None) -> pd.DataFrame:
-    """Individuals that are mixed, or that belong to a cluster other than their site's.
-
-    A site has a cluster if that holds more than half of its ancestry.
-    """
+def unusual_individuals(solution: Solution, sites: pd.Series | None, level: float) -> pd.DataFrame:
+    """Individuals that are surely admixed, or that surely belong to another cluster than their
+    site's. A site has a cluster if that holds more than half of its ancestry."""
+    q = q_table(solution.q)
     values = q.to_numpy()
-    table = pd.DataFrame(
-        {"cluster": values.argmax(1) + 1, "share": values.max(1)}, q_table(q).index
-    )
-    table["finding"] = np.where(table["share"] < MIXED, "mixed", "")
+    low = solution.q_interval(level)[0].to_numpy() if has_intervals(solution) else values * np.nan
+    table = pd.DataFrame({"cluster": values.argmax(1) + 1, "share": values.max(1)}, q.index)
+    table["finding"] = np.where((low > ADMIXED).sum(1) > 1, "admixed", "")
     if sites is not None:
         table.insert(0, "site", sites[table.index])
-        at_site = q_table(q).groupby(table["site"]).transform("mean").to_numpy()
+        at_site = q.groupby(table["site"]).transform("mean").to_numpy()
         foreign = (at_site.max(1) > 0.5) & (at_site.argmax(1) != values.argmax(1))
-        table.loc[foreign & (table["share"] >= MIXED), "finding"] = "unlike its site"
+        sure = (table["share"] >= MIXED) & ~(low.max(1) <= 0.5)
+        table.loc[foreign & sure, "finding"] = "unlike its site"
     return table[table["finding"] != ""]
 
 

@@ -144,6 +144,17 @@ class PcaKeywords(ReadKeywords, total=False):
     shuffles: int | None
 
 
+class AssignKeywords(ReadKeywords, total=False):
+    origin: str | None
+    flag: str | None
+    unknown: str | Iterable[str] | None
+    groups: str | None
+    exclusion: float | None
+    k: int | None
+    model: str | None
+    seed: int | None
+
+
 class ImportKeywords(TableKeywords, total=False):
     different_loci: bool | None
     overwrite: bool | None
@@ -157,11 +168,17 @@ class SelectionKeywords(TypedDict, total=False):
     group: str | Iterable[str] | None
 
 
-class PlotKeywords(SelectionKeywords, total=False):
+class LookKeywords(TypedDict, total=False):
+    colors: str | Iterable[str] | None
+    cluster_names: str | Iterable[str] | None
+
+
+class PlotKeywords(SelectionKeywords, LookKeywords, total=False):
     reference: int | None
     threshold: float | None
     reach: float | None
     extent: float | str | Iterable[float] | None
+    label_individuals: bool | None
     order: str | Iterable[str] | None
     sort: str | None
     width: float | str | None
@@ -169,7 +186,7 @@ class PlotKeywords(SelectionKeywords, total=False):
     dpi: int | None
 
 
-class ExportKeywords(SelectionKeywords, total=False):
+class ExportKeywords(SelectionKeywords, LookKeywords, total=False):
     reference: int | None
     to: str | None
     interval: float | None

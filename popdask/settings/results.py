@@ -27,9 +27,10 @@ PLOT_KINDS = (
     "predicted",
     "selection",
     "coefficients",
+    "classes",
 )
-"""Each has a function in `popdask.output.plots.PLOTS`."""
-EXPORT_FORMATS = ("csv", "q", "structure")
+"""Each has a function in `popdask.output.figures.plots.PLOTS`."""
+EXPORT_FORMATS = ("csv", "xlsx", "q", "structure")
 """Each has a function in `popdask.output.exports.FORMATS`, or in `popdask.compat.exporting`."""
 
 _MILLIMETRES = {"": 1.0, "mm": 1.0, "cm": 10.0, "in": 25.4}
@@ -46,6 +47,7 @@ def parse_length(value: Any) -> Any:
 
 _which = partial(About, section="Which results")
 _bars = partial(About, section="Bars")
+_look = partial(About, section="Colours and names")
 _size = partial(About, section="Size")
 
 
@@ -85,7 +87,35 @@ def parse_order(value: Any) -> Any:
 
 
 @dataclass(frozen=True, kw_only=True)
-class PlotOptions(MapOptions, CoefficientOptions, Selection):
+class LookOptions(Options):
+    colors: Annotated[
+        tuple[str, ...],
+        _look("The clusters' colours, as '#1b9e77,#d95f02' or teal,orange.", parse=parse_order,
+              metavar="COLOUR,COLOUR"),
+    ] = ()  # fmt: skip
+    cluster_names: Annotated[
+        tuple[str, ...],
+        _look("The clusters' names, at the K that has this many.", parse=parse_order,
+              metavar="NAME,NAME"),
+    ] = ()  # fmt: skip
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "" in self.cluster_names or len(set(self.cluster_names)) < len(self.cluster_names):
+            raise SettingError("--cluster-names takes a different name for each cluster.")
+        if self.colors:
+            from matplotlib.colors import to_hex
+
+            given = [f"#{c}" if re.fullmatch("[0-9a-fA-F]{6}", c) else c for c in self.colors]
+            try:
+                object.__setattr__(self, "colors", tuple(to_hex(c.lower()) for c in given))
+            except ValueError as error:
+                raise SettingError(f"--colors: {error}. Write them as '#1b9e77,teal'.") from None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PlotOptions(MapOptions, CoefficientOptions, LookOptions, Selection):
+    label_individuals: Annotated[bool, _bars("Write each individual's name under its bar.")] = False
     order: Annotated[
         tuple[str, ...],
         _bars("Groups to put first, in this order. The rest follow as in the input.",
@@ -110,11 +140,12 @@ class PlotOptions(MapOptions, CoefficientOptions, Selection):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ExportOptions(CoefficientOptions, Selection):
+class ExportOptions(CoefficientOptions, LookOptions, Selection):
     to: Annotated[
         str,
-        About("csv: tables with IDs. q: one plain Q file a chain, for pong and Clumppling. "
-              "structure: one _f file a chain, for the tools that read STRUCTURE's.",
+        About("csv: tables with IDs, and the workbook. xlsx: the workbook of supplementary tables. "
+              "q: one plain Q file a chain, for pong and Clumppling. structure: one _f file a "
+              "chain, for the tools that read STRUCTURE's.",
               choices=EXPORT_FORMATS, metavar="FORMAT"),
     ] = "csv"  # fmt: skip
     interval: Annotated[

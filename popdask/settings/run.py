@@ -90,7 +90,7 @@ class RunSettings(Options):
     ] = None  # fmt: skip
     covariates: Annotated[
         tuple[str, ...],
-        _what("A set of covariates for the pops models, such as 'geo=trend(x, y, 1) + habitat'. "
+        _what("A set of covariates for the pops models, such as 'geo=smooth(x, y) + habitat'. "
               "Repeat it to compare sets.", parse=parse_covariates, repeatable=True,
               metavar="NAME=FORMULA"),
     ] = ()  # fmt: skip
@@ -215,7 +215,7 @@ class RunSettings(Options):
     flag: Annotated[
         str | None,
         _origins("The 0/1 column that marks individuals of known origin. Default: the file's "
-                 "flag column, else everyone.", metavar="COLUMN"),
+                 "flag column, else everyone who has a population.", metavar="COLUMN"),
     ] = None  # fmt: skip
     generations_back: Annotated[
         int, _origins("Generations to look back for a migrant ancestor.", low=0, high=10)

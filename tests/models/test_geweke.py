@@ -6,10 +6,10 @@ from geweke import LEVEL, geweke
 from reference import Tiny
 
 from popdask.models import table
-from popdask.models.ancestry import admixture, linkage, migrants, q_metropolis, q_quadratic
+from popdask.models.ancestry import admixture, hybrids, linkage, migrants, q_metropolis, q_quadratic
 from popdask.models.frequencies import allele_frequencies, multinomial
 from popdask.models.likelihoods import genotype_likelihoods, hidden_copies, inbreeding
-from popdask.models.priors import alpha, alpha_moves, covariates, probit
+from popdask.models.priors import alpha, covariates, probit
 from popdask.models.runtime import metropolis
 
 WIDE = {"frequencies": "correlated", "fst_prior_mean": 0.3, "fst_prior_sd": 0.2}
@@ -56,6 +56,8 @@ CASES = (
         for model, more in MODELS.items()
     }
     | {
+        "defaults/hybrids": (DEFAULTS | {"model": "hybrids"}, {"k": 2}),
+        "hybrids/nulls": (INDEPENDENT | {"model": "hybrids"}, {"k": 2, "markers": NULLS}),
         "defaults/deep-tree": (DEFAULTS, {"k": 4}),
         "wide-tree": (DEFAULTS | WIDE | {"frequencies": "nested", "share_prior": 0.7}, {"k": 4}),
         "uneven-labels": (INDEPENDENT | {"model": "no-admixture", "share_prior": 0.5}, {}),
@@ -161,11 +163,12 @@ def test_an_error_planted_in_the_quadratic_move_is_caught(quadratic, plant):
         ("fixed-alpha/independent", q_metropolis, "accept_proposals", "ratios[i]", "floats(0.0)"),
         ("pops/independent", probit, "update_probit", "height - mean[group[i]]", "height"),
         ("smooth", covariates, "compare_sds", "change * 0.5", "change * 0.25"),
-        ("smooth/admixture", alpha_moves, "compare_scaled", "[0] = ratio", "[0] = ratio * 20.0"),
+        ("smooth/admixture", alpha, "compare_scaled", "[0] = ratio", "[0] = ratio * -1.0"),
         ("nulls", hidden_copies, "assign_hidden", "hidden.orderings[combination]", "1.0"),
         ("inbred/no-admixture", inbreeding, "assign_second_copies", "q[i, c] * f[1, i]", "q[i, c]"),
         ("reads", genotype_likelihoods, "assign_genotypes", "np.float32(2)", "np.float32(0.5)"),
         ("migrants/no-admixture", migrants, "draw_pedigrees", "mixed, each,", "resident, each,"),
+        ("hybrids/nulls", hybrids, "draw_classes", "members[kind] += drawn == kind", "pass"),
         ("linkage/phased", linkage, "assign_strands", "<= drawn", "<= drawn * 4.0"),
     ],
 )  # fmt: skip

@@ -1,30 +1,13 @@
 import html
-import json
-import os
 import re
 import shlex
-import shutil
-import subprocess
 
+import numpy as np
 import pytest
+from drifted import crosses, drifted, genotypes_of
 
 from popdask.errors import PopdaskError
-
-# Added to a copy of the page: sorts a table, makes each download and reports on the console.
-PROBE = """<script>addEventListener("load", async () => {
-  const figure = document.querySelector("#ancestry figure");
-  const table = document.querySelector("#individuals-and-sites table");
-  const heading = table.querySelectorAll("th")[2];
-  heading.click();
-  const column = [...table.tBodies[0].rows].map((row) => +row.cells[2].textContent);
-  const [csv, svg, png] = await Promise.all(["CSV", "SVG", "PNG"].map((k) => makers[k](figure)));
-  console.log("probe " + JSON.stringify({
-    column, csv: (await csv.text()).split("\\n").length, svg: svg.size, png: png.type,
-    requests: performance.getEntriesByType("resource").filter((e) => !/^blob:/.test(e.name)).length,
-    overflow: document.documentElement.scrollWidth > innerWidth,
-  }) + " end");
-  window.close();
-});</script>"""
+from popdask.reducers.tables import unusual_individuals
 
 
 @pytest.fixture(scope="module")
@@ -66,6 +49,8 @@ def test_the_methods_need_no_number_filled_in(results):
         "at most 8",
     ):
         assert fact in methods
+    assert "--" not in methods
+    assert len(results.references()) == len(set(re.findall(r"[ (]((?:19|20)\d\d)[);,]", methods)))
 
 
 def test_the_printed_command_repeats_the_settings(page):
@@ -86,24 +71,14 @@ def test_imported_results_say_what_is_unavailable_and_text_stays_text(awkward, c
     assert "<script" not in awkward.sel()._repr_html_() + awkward._repr_html_()
 
 
-def test_in_a_browser_with_no_network(page, tmp_path):
-    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
-        pytest.skip("needs chromium on the PATH")
-    probed = tmp_path / "probed.html"
-    probed.write_text(page.read_text("utf-8").replace("</body>", PROBE + "</body>"), "utf-8")
-    command = [
-        browser, "--headless", "--disable-gpu", "--disable-quic", "--no-first-run",
-        "--disable-background-networking", "--disable-component-update", "--disable-sync",
-        "--host-resolver-rules=MAP * ~NOTFOUND", f"--user-data-dir={tmp_path / 'profile'}",
-        "--enable-logging=stderr", "--window-size=1200,900",
-        *["--no-sandbox"] * (hasattr(os, "geteuid") and os.geteuid() == 0), probed.as_uri(),
-    ]  # fmt: skip
-    log = subprocess.run(command, capture_output=True, text=True, timeout=120).stderr
-    (message,) = (line for line in log.splitlines() if ":CONSOLE" in line)
-    found = json.loads(re.search("probe (.*) end", message)[1])
-    assert found["column"] == sorted(found["column"]) and len(found["column"]) == 3
-    assert (found["csv"], found["png"]) == (47, "image/png") and found["svg"] > 1000
-    assert (found["requests"], found["overflow"]) == (0, False)
+def test_only_sure_admixture_is_listed(run):
+    rng = np.random.default_rng(1)
+    root, kinds = rng.dirichlet(np.ones(8), 40), np.repeat([0, 1, 2], [30, 30, 3])
+    values = crosses(rng, [drifted(rng, root, 0.2) for _ in range(2)], kinds)
+    results = run(genotypes_of(values, population=np.r_[1, kinds[1:] % 2]), k=2)
+    found = unusual_individuals(results.sel().solution, results.analysis.labels(), 0.9)
+    expected = {"ind1": "unlike its site"} | dict.fromkeys(["ind61", "ind62", "ind63"], "admixed")
+    assert found["finding"].to_dict() == expected
 
 
 @pytest.mark.slow

@@ -1,14 +1,11 @@
 import numpy as np
-import pandas as pd
 import planted
 import pytest
-import xarray as xr
 
 import popdask
 from popdask.data.encoding import encode
 from popdask.reducers.choice_of_k.criteria import along_k, tied_for_best
 from popdask.reducers.model_fit.diversity import site_diversity
-from popdask.reducers.tables import unusual_individuals
 
 SITES = np.repeat(["north", "middle", "south"], 20)
 
@@ -126,13 +123,6 @@ def test_criteria_that_disagree_are_named(tmp_path):
     runs = {1: [-900.0, -901], 2: [-500.0, -501], 3: [-400.0, -401], 4: [-450.0, -451]}
     verdict = str(with_likelihoods(tmp_path, runs).verdict())
     assert "prefers K = 3. Of the other criteria, ΔK prefers K = 2." in verdict
-
-
-def test_unusual_individuals():
-    values = [[1, 0], [0.9, 0.1], [0.6, 0.4], [0.1, 0.9], [0, 1]]
-    q = xr.DataArray(values, {"sample": list("abcde")}, ("sample", "cluster"))
-    found = unusual_individuals(q, pd.Series(list("xxxxy"), list("abcde")))
-    assert found["finding"].to_dict() == {"c": "mixed", "d": "unlike its site"}
 
 
 def test_diversity_by_hand():

@@ -1,7 +1,7 @@
 """Results as files for spreadsheets and for other programs.
 
-A format is a function that yields (path within the folder, contents): a table for a CSV file, or
-text. A new one also needs its name in `settings.results.EXPORT_FORMATS`.
+A format is a function that yields (path within the folder, contents): a table for a CSV file, text
+or bytes. A new one also needs its name in `settings.results.EXPORT_FORMATS`.
 """
 
 import re
@@ -11,9 +11,13 @@ import pandas as pd
 
 from popdask.errors import SettingError
 from popdask.output.exports.covariate_tables import covariate_files
+from popdask.output.exports.workbook import data_tables, workbook
+from popdask.output.look import named
 from popdask.output.selection import chosen_models
 from popdask.reducers import tables
 from popdask.reducers.analysis import Analysis
+from popdask.reducers.assignment.classes import class_power, class_table, classified
+from popdask.reducers.assignment.pedigrees import checked_migrants
 from popdask.reducers.choice_of_k import evidence
 from popdask.reducers.fit import Fit
 from popdask.reducers.frequencies import frequency_table
@@ -31,6 +35,19 @@ def chosen_fits(analysis: Analysis, options: ExportOptions) -> list[Fit]:
 
 def csv_files(analysis: Analysis, options: ExportOptions) -> Files:
     """`MODEL/kK.csv` is Q by individual; the other tables of that K are in `MODEL/kK/`."""
+    for path, table in _tables(analysis, options):
+        k = re.search(r"/k(\d+)", path)
+        yield path, named(table, int(k[1])) if k else table
+    yield from workbook_files(analysis, options)
+
+
+def workbook_files(analysis: Analysis, options: ExportOptions) -> Files:
+    yield "tables.xlsx", workbook(analysis, options)
+
+
+def _tables(analysis: Analysis, options: ExportOptions) -> Iterator[tuple[str, pd.DataFrame]]:
+    for name, table in data_tables(analysis).items():
+        yield f"{name.lower().replace('_', '')}.csv", table
     yield "summary.csv", summary_table(analysis)
     yield "preferred_k.csv", preference_table(analysis)
     if len(by_k := evidence.evidence_table(analysis)):
@@ -61,7 +78,13 @@ def csv_files(analysis: Analysis, options: ExportOptions) -> Files:
             yield f"{stem}/inbreeding.csv", tables.inbreeding_table(solution).round(_DECIMALS)
             yield f"{stem}/selfing.csv", tables.inbreeding_by_cluster(solution).round(_DECIMALS)
         if analysis.sought_migrants(fit):
-            yield f"{stem}/migrants.csv", tables.migrant_table(solution).round(_DECIMALS)
+            yield (
+                f"{stem}/migrants.csv",
+                checked_migrants(analysis, fit.model, solution).round(_DECIMALS),
+            )
+        if fit in classified(analysis):
+            yield f"{stem}/classes.csv", class_table(solution).round(_DECIMALS)
+            yield f"{stem}/power.csv", class_power(analysis, fit)
         if problem := analysis.store.problems.get(fit.model):
             frequencies = frequency_table(solution, problem.genotypes)
             yield f"{stem}/allele_frequencies.csv", frequencies.round(_DECIMALS)
@@ -100,4 +123,8 @@ def _lines(lines: Iterator[str] | pd.Series) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-FORMATS: dict[str, Callable[[Analysis, ExportOptions], Files]] = {"csv": csv_files, "q": q_files}
+FORMATS: dict[str, Callable[[Analysis, ExportOptions], Files]] = {
+    "csv": csv_files,
+    "xlsx": workbook_files,
+    "q": q_files,
+}

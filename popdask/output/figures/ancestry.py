@@ -13,16 +13,15 @@ from popdask.reducers.fit import Fit
 from popdask.reducers.solution import Solution
 from popdask.settings.results import PlotOptions
 
-KEY = (
-    "Each thin bar is an individual, divided by its estimated share in each cluster. On the right: "
-    "how many of the finished chains were averaged."
-)
+KEY = "Each thin bar is an individual, divided by its estimated share in each cluster."
 MAX_MODES = 6
 """Shown at one K; the tables list them all."""
 
 
 def row(fit: Fit, solution: Solution, label: str) -> Row:
-    return Row(solution.q, label, f"{solution.size}/{fit.size}")
+    return Row(
+        solution.q, label, f"{solution.size} of {fit.size}\nchains" * (solution.size < fit.size)
+    )
 
 
 def mode_rows(fit: Fit, limit: int = MAX_MODES) -> list[Row]:

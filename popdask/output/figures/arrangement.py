@@ -31,7 +31,10 @@ class Arrangement:
 def arrange(analysis: Analysis, options: PlotOptions, q: xr.DataArray) -> Arrangement:
     """Group the individuals of `q` as the options ask; sorting by ancestry uses `q`."""
     ids = pd.Index(q["sample"].to_numpy().tolist(), name="id")
-    columns = [analysis.labels(name) for name in options.group] or [analysis.labels()]
+    columns = [
+        ids.to_series(name="individual") if name.lower() == "id" else analysis.labels(name)
+        for name in options.group
+    ] or [analysis.labels()]
     table = pd.DataFrame({c.name: c[ids] for c in columns if c is not None}, ids)
     names = pd.unique(table.to_numpy().ravel()).tolist()
     for name in options.order:

@@ -1,6 +1,6 @@
 """Stacked bars of ancestry: any number of rows over one order of individuals, on one axes."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -14,6 +14,7 @@ from scipy.optimize import isotonic_regression
 
 from popdask.output.figures.arrangement import Arrangement
 from popdask.output.figures.style import INK, MM, MUTED, Drawing, colours, panels, plain, styled
+from popdask.output.look import chosen_names, named
 from popdask.reducers.tables import q_table
 from popdask.settings.results import PlotOptions
 
@@ -44,18 +45,25 @@ def draw_bars(
     *,
     caption: str = "",
     as_image: bool = False,
+    key: list[str] | None = None,
 ) -> Drawing:
-    """Bars for the individuals that all rows share. `as_image` keeps a large SVG small."""
+    """Bars for the individuals that all rows share. `as_image` keeps a large SVG small, and
+    `key` names the colours if they are not clusters."""
     tables = [q_table(row.q) for row in rows]
     for table in tables:
         arrangement = arrangement.only(table.index)
     tables = [table.loc[arrangement.table.index] for table in tables]
     count, k = len(arrangement.table), max(table.shape[1] for table in tables)
     levels = [arrangement.blocks(level) for level in range(arrangement.table.shape[1])]
-    if not levels and count <= _NAMED_INDIVIDUALS:
-        levels = [(np.arange(count + 1), arrangement.table.index.tolist())]
+    each_named = options.label_individuals or (not levels and count <= _NAMED_INDIVIDUALS)
+    if each_named:
+        levels.append((np.arange(count + 1), arrangement.table.index.tolist()))
 
-    margins = max(len(line) for row in rows for line in row.label.split("\n")) * 4.6 + 45
+    margins = max(len(line) for row in rows for line in row.label.split("\n")) * 4.6 + 55
+    if options.label_individuals and ax is None and options.width == PlotOptions.width:
+        # A name left out would be worse than a wide figure.
+        needed = (count * _SMALLEST_LABEL * 1.15 + margins) / (MM * 72)
+        options = replace(options, width=float(np.clip(needed, options.width, 1200)))
     points = options.width * MM * 72 - margins if ax is None else ax.bbox.width * 72 / ax.figure.dpi
     labels = [_Labels(edges, names, max(points, 50)) for edges, names in levels]
     row_height = 30 if len(rows) == 1 else max(10, 20 - len(rows))
@@ -68,25 +76,29 @@ def draw_bars(
     bottom = -(len(rows) - 1) * _PITCH
     axes.set(xlim=(0, count), ylim=(bottom, 1), xticks=[], yticks=[])
     axes.spines[:].set_visible(False)
-    for each, weight in zip(reversed(labels), (0.7, 1.8), strict=False):
+    axes.patch.set_gid("bars")
+    for each, weight in zip(reversed(labels[: len(labels) - each_named]), (0.7, 1.8), strict=False):
         thin = min(1.0, 40 / len(each.edges))
         axes.vlines(each.edges[1:-1], bottom, 1, color="white", linewidth=weight * thin)
     depth = 0.0
     for each in reversed(labels):
         each.write(axes, depth, bold=depth > 0)
         depth += each.depth
+    key = [plain(name) for name in key or chosen_names(k) or ["Cluster 1", *range(2, k + 1)]]
+    entry = 20 + _LETTER * _LABEL_SIZE * np.mean([len(name) for name in key])
     axes.legend(
-        [Patch(color=colour) for colour in colours(k)],
-        ["Cluster 1", *map(str, range(2, k + 1))],
-        loc="lower left", bbox_to_anchor=(0, 1), ncols=min(k, max(2, int(points // 26) - 1)),
+        [Patch(color=colour) for colour in colours(k)], key,
+        loc="lower left", bbox_to_anchor=(0, 1), ncols=min(k, max(1, int(points // entry))),
         borderaxespad=0.2, borderpad=0.1, handlelength=0.8, handleheight=0.8, handletextpad=0.4,
         columnspacing=1.0,
     )  # fmt: skip
 
-    named = [
-        t.add_prefix(f"{r.label}: ".replace("\n", ", ")) for r, t in zip(rows, tables, strict=True)
+    columns = [
+        named(table).add_prefix(f"{row.label}: ".replace("\n", ", "))
+        for row, table in zip(rows, tables, strict=True)
     ]
-    return Drawing(figure, pd.concat([arrangement.table, *named], axis=1), caption)
+    numbers = pd.concat([arrangement.table, *columns], axis=1)
+    return Drawing(figure, numbers, caption, tuple(table.shape[1] for table in tables))
 
 
 def _outline(axes: Axes, q: np.ndarray, base: float) -> None:
@@ -117,7 +129,11 @@ def _paint(axes: Axes, q: np.ndarray, base: float) -> None:
 def _name_row(axes: Axes, row: Row, y: float) -> None:
     where = {"xycoords": ("axes fraction", "data"), "textcoords": "offset points", "va": "center"}
     label = "\n".join(map(plain, row.label.split("\n")))
-    axes.annotate(label, (0, y), (-5, 0), ha="right", **where)  # type: ignore[arg-type]
+    axes.annotate(label, (0, y), (-12, 0), ha="right", **where)  # type: ignore[arg-type]
+    axes.vlines(0, y - 0.5, y + 0.5, color=MUTED, lw=0.6, clip_on=False)
+    for end, side in ((0, "bottom"), (1, "top")):
+        tick = where | {"va": side, "ha": "right", "size": 6, "color": MUTED}
+        axes.annotate(str(end), (0, y - 0.5 + end), (-2, 0), annotation_clip=False, **tick)  # type: ignore[arg-type]
     if row.note:
         axes.annotate(row.note, (1, y), (4, 0), color=MUTED, size=6.5, **where)  # type: ignore[arg-type]
 

@@ -22,6 +22,7 @@ from popdask.output.figures.style import (
     plain,
     styled,
 )
+from popdask.output.look import cluster_names, clusters_in_words
 from popdask.output.selection import chosen_covariate_fit, chosen_covariate_models, chosen_models
 from popdask.output.verdict.covariates import meaning
 from popdask.reducers.analysis import Analysis
@@ -38,7 +39,7 @@ from popdask.settings.results import PlotOptions
 
 PREDICTED_KEY = (
     "Membership estimated from genotypes and covariates, above that predicted from the covariates "
-    "alone. On the right: the chains averaged, and the correlation between the two."
+    "alone."
 )
 MAX_PANELS = 48
 _BINS = 120
@@ -48,7 +49,7 @@ def predicted_rows(analysis: Analysis, model: str, k: int, options: PlotOptions)
     fit = analysis.fit(model, k)
     solution = fit.select(options.mode, options.best)
     r = correlation(analysis, model, solution).correlation
-    note = "" if np.isnan(r) else f"r = {r:z.3f}"
+    note = "" if np.isnan(r) else f"correlation\n{r:z.3f}"
     return [
         row(fit, solution, f"{model}\nK = {k}, estimated"),
         Row(predicted_q(analysis, model, solution), f"{model}\nK = {k}, predicted", note),
@@ -155,10 +156,10 @@ def coefficients(analysis: Analysis, options: PlotOptions, ax: Axes | None = Non
         panel.set_title("\n".join(plain(line, letters) for line in lines), size=7)
         panel.spines["left"].set_visible(False)
         panel.xaxis.set_major_locator(MaxNLocator(3))
-    labels = [f"Cluster {clusters[0]}", *map(str, clusters[1:])]
+    labels = [plain(cluster_names(fit.k)[cluster - 1]) for cluster in clusters]
     handles = [Line2D([], [], color=colour) for colour in paint]
-    title = f"Against the reference, cluster {found.reference}"
-    key = {"ncols": min(len(paint), 2 * columns + 2), "handlelength": 1.2, "title_fontsize": 7}
+    title = f"Against the reference, {plain(clusters_in_words([found.reference], fit.k))}"
+    key = {"ncols": min(len(paint), 2 * columns), "handlelength": 1.2, "title_fontsize": 7}
     if ax is None:
         figure.legend(handles, labels, title=title, loc="outside upper center", **key)
     else:

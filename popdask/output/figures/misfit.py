@@ -5,8 +5,9 @@ from matplotlib.axes import Axes
 
 from popdask.errors import PopdaskError
 from popdask.output.figures.ordination import plot_pca
-from popdask.output.figures.style import Drawing, colours, panels, styled
+from popdask.output.figures.style import Drawing, colours, panels, plain, styled
 from popdask.output.heatmaps import plot_fst, plot_residuals
+from popdask.output.look import chosen_names
 from popdask.output.selection import chosen_fit
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.model_fit.checks import differentiation, ordination, residual_check
@@ -25,6 +26,9 @@ def pca(analysis: Analysis, options: PlotOptions, ax: Axes | None = None) -> Dra
     figure, (axes,) = panels(options, ax, options.width * _SHAPE)
     q = fit.select(options.mode, options.best).q.to_numpy()
     plot_pca(result, q, colours=colours(fit.k), ax=axes)
+    if legend := axes.get_legend():
+        for text, name in zip(legend.get_texts(), chosen_names(fit.k), strict=False):
+            text.set_text(plain(name))
     caption = (
         "Principal components of the genotypes, which use no model. Individuals have the colour "
         f"of their main cluster under {fit.model} at K = {fit.k}."

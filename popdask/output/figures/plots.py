@@ -4,7 +4,15 @@ from collections.abc import Callable
 
 from matplotlib.axes import Axes
 
-from popdask.output.figures import ancestry, covariates, curves, evidence, misfit, traces
+from popdask.output.figures import (
+    ancestry,
+    assignment,
+    covariates,
+    curves,
+    evidence,
+    misfit,
+    traces,
+)
 from popdask.output.figures.geography import distance, maps
 from popdask.output.figures.style import Drawing
 from popdask.reducers.analysis import Analysis
@@ -27,4 +35,5 @@ PLOTS: dict[str, Callable[[Analysis, PlotOptions, Axes | None], Drawing]] = {
     "predicted": covariates.predicted,
     "selection": covariates.selection,
     "coefficients": covariates.coefficients,
+    "classes": assignment.classes,
 }

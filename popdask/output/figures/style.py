@@ -1,9 +1,10 @@
 """What all figures share: colours, type, sizes in millimetres, and saving."""
 
 import io
+import sys
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cache, wraps
 from os import PathLike
@@ -18,9 +19,12 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
 
 from popdask.data.files import new_file
 from popdask.errors import SettingError
+from popdask.output.look import chosen_colours
 from popdask.settings.results import PlotOptions
 
 MM = 1 / 25.4
@@ -38,14 +42,14 @@ Result = TypeVar("Result")
 
 
 def colours(k: int) -> list[str]:
-    """Cluster 1's colour first. Past twelve the palette returns, lighter and darker by turns."""
+    """The user's colours, then ours. Past twelve these return, lighter and darker by turns."""
     found = []
-    for cluster in range(k):
+    for cluster in range(k + len(chosen := chosen_colours())):
         turn, place = divmod(cluster, len(_PALETTE))
         blend = 0.0 if turn == 0 else (0.5, 0.68)[turn % 2] / (1 + (turn - 1) // 2 * 0.5)
         red, green, blue = (1 - blend) * np.array(to_rgb(_PALETTE[place])) + blend * (turn % 2)
         found.append(to_hex((red, green, blue)))
-    return found
+    return [*chosen, *(colour for colour in found if colour not in chosen)][:k]
 
 
 def plain(text: object, limit: int = 40) -> str:
@@ -109,7 +113,10 @@ class Sheet(Figure):
 
     @styled
     def savefig(self, *arguments: Any, **options: Any) -> None:
-        super().savefig(*arguments, **options)
+        if options.get("format") != "svg" and (lacking := _find_fonts(self)):
+            print(f"No font on this computer has {lacking[:10]}; save an SVG.", file=sys.stderr)
+        with _any_letters():
+            super().savefig(*arguments, **options)
 
     def _repr_png_(self) -> bytes:
         picture = io.BytesIO()
@@ -124,6 +131,8 @@ class Drawing:
     figure: Figure
     numbers: pd.DataFrame
     caption: str
+    rows: tuple[int, ...] = ()
+    """For bars: how many of the last columns of `numbers` belong to each row."""
 
 
 def panels(
@@ -161,8 +170,10 @@ def save(figure: Figure, path: str | PathLike[str], dpi: int, overwrite: bool = 
     kind = figure_format(path)
     if kind == "png" and np.prod(figure.get_size_inches() * dpi) > _MAX_PIXELS:
         raise SettingError("That PNG would be too large. Lower --dpi, or save a PDF.")
-    with new_file(path, overwrite) as draft, _any_letters() if kind == "svg" else nullcontext():
-        figure.savefig(draft, format=kind, dpi=dpi)
+    # Drawn in memory, since matplotlib's PDF writer does not survive a full disk.
+    figure.savefig(picture := io.BytesIO(), format=kind, dpi=dpi)
+    with new_file(path, overwrite) as draft:
+        draft.write_bytes(picture.getvalue())
 
 
 @styled
@@ -176,9 +187,31 @@ def svg_text(figure: Figure) -> str:
     return text.getvalue()
 
 
+def _find_fonts(figure: Figure) -> str:
+    """Give the figure's text the installed fonts that its letters need. Returns those that none
+    has."""
+    texts, families = figure.findobj(Text), list[str]()
+    lacking = {letter for text in texts for letter in text.get_text() if letter > "\u024f"}
+    regular = (
+        f for f in fontManager.ttflist if f.style == "normal" and "Last Resort" not in f.name
+    )
+    for font in sorted(regular, key=lambda font: (font.name != "DejaVu Sans", font.name)):
+        with suppress(OSError, RuntimeError):
+            if has := {c for c in lacking if ord(c) in _letters(font.fname)}:
+                families, lacking = [*families, font.name], lacking - has
+    for text in texts if families else ():
+        text.set_fontfamily([*text.get_fontfamily(), *families])
+    return "".join(sorted(lacking))
+
+
+@cache
+def _letters(file: str) -> frozenset[int]:
+    return frozenset(FT2Font(file).get_charmap())
+
+
 @contextmanager
 def _any_letters() -> Iterator[None]:
-    """Text stays text in an SVG, so the viewer's fonts supply the letters that ours lack."""
+    """Missing letters are told of once, and in an SVG the viewer's fonts supply them."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing from")
         yield

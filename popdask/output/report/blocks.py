@@ -15,7 +15,8 @@ from popdask.data.files import write_csv
 from popdask.errors import PopdaskError, StoreError
 from popdask.output.figures.plots import PLOTS
 from popdask.output.figures.style import Drawing, colours, svg_text
-from popdask.output.verdict.wording import worded
+from popdask.output.look import cluster_names, named
+from popdask.output.verdict.wording import heading, worded
 from popdask.reducers.analysis import Analysis
 from popdask.settings.results import PlotOptions
 
@@ -40,7 +41,7 @@ class Text(Block):
     kind = "text"
     text: str
     style: str = ""
-    """`note` for small print, `quote` for prose to copy, `code` for a command."""
+    """`note` for small print, and for copying: `quote`, `works` (references) or `code`."""
 
 
 @dataclass
@@ -56,6 +57,16 @@ class Fold(Block):
     kind = "fold"
     title: str
     blocks: Sequence[Block]
+
+
+@dataclass
+class Menu(Block):
+    """One of several pictures at a time, by name."""
+
+    kind = "menu"
+    title: str
+    pictures: dict[str, Block]
+    first: str
 
 
 @dataclass
@@ -83,21 +94,26 @@ class Table(Block):
     shown: pd.DataFrame | None = None
     highlight: int | None = None
     """A row's position."""
+    total: bool = False
+    """Whether the last row is of all the others, and so stays last."""
+    k: int | None = None
+    """Of its clusters, for their names and colours."""
     columns: list[dict[str, Any]] = field(init=False)
 
     def __post_init__(self) -> None:
         if len(self.numbers) > _MAX_ROWS:
             self.caption += f" The first {_MAX_ROWS:,} rows are shown; the CSV has them all."
+        self.numbers = named(self.numbers, self.k)
         shown = worded(self.numbers[:_MAX_ROWS]) if self.shown is None else self.shown[:_MAX_ROWS]
+        k = self.k or 0
+        paint = dict(zip(map(heading, cluster_names(k)), colours(k), strict=True))
         self.rows = shown.to_numpy().tolist()
         self.csv = _packed_csv(self.numbers)
         self.columns = [
             {
                 "name": name,
                 "numeric": all(map(_NUMBER.fullmatch, cells)) and name not in ("ID", "Site"),
-                "colour": colours(int(n[1]))[-1]
-                if (n := re.fullmatch(r"Cluster (\d+)", name))
-                else None,
+                "colour": paint.get(name),
             }
             for name, cells in zip(map(str, shown), shown.to_numpy().T, strict=True)
         ]
@@ -106,8 +122,11 @@ class Table(Block):
 class Picture(Block):
     kind = "picture"
 
-    def __init__(self, drawing: Drawing) -> None:
-        self.caption, self.csv = drawing.caption, _packed_csv(drawing.numbers.round(4))
+    def __init__(self, drawing: Drawing, name: str = "") -> None:
+        """`name` goes into that of a saved file."""
+        numbers = drawing.numbers if drawing.rows else named(drawing.numbers)
+        self.caption, self.csv = drawing.caption, _packed_csv(numbers.round(4))
+        self.name, self.rows = name, drawing.rows
         self.width = drawing.figure.get_figwidth() * 25.4 / WIDTH
         svg = svg_text(drawing.figure)
         self.svg = re.sub(
@@ -119,8 +138,9 @@ class Picture(Block):
 def plot(analysis: Analysis, kind: str, **options: Any) -> Block:
     """A kind of plot, or the reason why these results cannot give it."""
     options.setdefault("width", WIDTH)
+    name = f"{kind} {options.get('model', '')}" + (f" K{options['k']}" if "k" in options else "")
     try:
-        return Picture(PLOTS[kind](analysis, PlotOptions(**options), None))
+        return Picture(PLOTS[kind](analysis, PlotOptions(**options), None), name)
     except StoreError:
         raise
     except PopdaskError as error:

@@ -1,6 +1,6 @@
 """Gathering the sections into the page."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -17,11 +17,12 @@ from popdask.output.report.sections import (
     individuals,
     record,
 )
-from popdask.output.verdict.conclusion import reach_verdict
+from popdask.output.verdict.conclusion import Verdict, reach_verdict
 from popdask.output.verdict.wording import model_summary
 from popdask.reducers.analysis import Analysis
 
 SECTIONS: dict[str, Callable[[Analysis], Iterable[Block]]] = {
+    "Hybrids": individuals.hybrids,
     "Data": data.overview,
     "Convergence": chains.convergence,
     "Choice of K": chains.choice_of_k,
@@ -63,18 +64,23 @@ def report_html(analysis: Analysis) -> str:
         counted(chain_count, "chain"),
         ", ".join(analysis.originals),
     ]
-    return (
-        templates()
-        .get_template("report.html")
-        .render(
-            name=analysis.store.path.stem,
-            about=about,
-            version=popdask.__version__,
-            verdict=reach_verdict(analysis, thorough=True),
-            picture=list(ancestry.supported(analysis)),
-            sections={title: blocks for title, blocks in sections.items() if blocks},
-        )
-    )
+    verdict, picture = reach_verdict(analysis, thorough=True), list(ancestry.supported(analysis))
+    return page(analysis.store.path.stem, "Population structure", about, verdict, picture, sections)
+
+
+def page(
+    name: str,
+    subject: str,
+    about: list[str],
+    verdict: Verdict,
+    picture: Sequence[Block],
+    sections: dict[str, list[Block]],
+) -> str:
+    filled = {title: blocks for title, blocks in sections.items() if blocks}
+    return templates().get_template("report.html").render(
+        name=name, subject=subject, about=about, version=popdask.__version__, verdict=verdict,
+        picture=picture, sections=filled,
+    )  # fmt: skip
 
 
 def notebook_html(analysis: Analysis) -> str:

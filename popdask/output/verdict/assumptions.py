@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from popdask.data.filters import THINNING
 from popdask.data.heterozygosity import heterozygote_shortage
 from popdask.errors import listed, some
+from popdask.output.look import clusters_in_words
 from popdask.output.verdict.findings import Finding
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.choice_of_k.criteria import featured_k
@@ -66,7 +67,7 @@ def families(analysis: Analysis) -> Iterator[Finding]:
         if kinds:
             q = analysis.fit(model, k).major.q
             named = (
-                f"cluster {c + 1} is one {kind} "
+                f"{clusters_in_words([c + 1], k)} is one {kind} "
                 f"({some(q['sample'].values[q.values.argmax(1) == c])})"
                 for c, kind in kinds.items()
             )
@@ -82,8 +83,10 @@ def technical(analysis: Analysis) -> Iterator[Finding]:
         k = featured_k(analysis, model)
         for cause, (cluster, share) in technical_causes(analysis, model, k).items():
             text = (
-                f"{model}: at K = {k}, {cause} explains {share:.0%} of the variation in cluster "
-                f"{cluster + 1}. That cluster may come from the laboratory, and not from nature"
+                f"{model}: at K = {k}, {cause} explains {share:.0%} of the variation in "
+                f"{clusters_in_words([cluster + 1], k)}. That cluster may come from the "
+                "laboratory, "
+                "and not from nature"
             )
             if cause == MISSING_DATA:
                 text += ", unless it is so distinct a species that its loci drop out."

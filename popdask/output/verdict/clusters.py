@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from popdask.errors import listed, some, span
+from popdask.output.look import clusters_in_words
 from popdask.output.verdict.findings import Finding
 from popdask.output.verdict.wording import label
 from popdask.reducers.analysis import Analysis, remembered
@@ -18,13 +19,19 @@ from popdask.reducers.choice_of_k.support import large_clusters, steps
 from popdask.settings.run import MAX_CLUSTERS, MOST_SEARCHED
 
 TOPIC = "Number of clusters"
+_HABITS = {
+    ("delta_k", False): "ΔK finds only the largest split",
+    ("penalised_likelihood", True): "ln P(D) tends to go on rising past the true K",
+}
+"""By criterion, and by whether its K is the larger."""
 
 
 def supported(analysis: Analysis) -> Iterator[Finding]:
     for model in analysis.originals:
         ks, lead = analysis.ks(model), leading_choice(analysis, model)
-        others = [c for c in choices(analysis, model) if c is not lead and c.k is not None]
-        if len(ks) == 1 and analysis.store.settings and analysis.store.settings.use_pop_info:
+        others = [c for c in _quoted(analysis, model) if c is not lead and c.k is not None]
+        problem = analysis.store.problems.get(model)
+        if len(ks) == 1 and problem and (problem.settings.use_pop_info or problem.model.pedigrees):
             continue
         if len(ks) == 1:
             text = f"{model} has results for K = {ks[0]} only, so there is no K to choose."
@@ -43,10 +50,18 @@ def supported(analysis: Analysis) -> Iterator[Finding]:
             )
 
 
+def _quoted(analysis: Analysis, model: str) -> list[Choice]:
+    """Puechmaille's four counts are quoted only where they agree. The tables have each."""
+    found = choices(analysis, model)
+    counts = {choice.k for choice in found if choice.name in COUNTS}
+    whole = len(counts) == 1 and not (counts.pop() or 0) % 1
+    return [choice for choice in found if whole or choice.name not in COUNTS]
+
+
 def dissent(analysis: Analysis, model: str) -> list[Choice]:
     """The criteria that prefer another K than the verdict does."""
     lead = leading_choice(analysis, model)
-    others = [c for c in choices(analysis, model) if lead and c.k not in (None, lead.k)]
+    others = [c for c in _quoted(analysis, model) if lead and c.k not in (None, lead.k)]
     return [c for c in others if c.firm or (lead and lead.k != 1)]
 
 
@@ -54,7 +69,7 @@ def choice_in_words(analysis: Analysis, model: str) -> str:
     """For the verdict and for the methods alike."""
     ks, lead = analysis.ks(model), leading_choice(analysis, model)
     assert lead
-    agreeing = [label(c) for c in choices(analysis, model) if c.k == lead.k]
+    agreeing = [label(c) for c in _quoted(analysis, model) if c.k == lead.k]
     if lead.k == 1:
         text = (
             f"by {label(lead)}, K = {span(ks[1:])} {'does' if len(ks) == 2 else 'do'} no better "
@@ -68,8 +83,12 @@ def choice_in_words(analysis: Analysis, model: str) -> str:
         text += f" K = {span(lead.tied)} can do as well; the smaller K wins a tie."
     if others := dissent(analysis, model):
         text += f" Of the other criteria, {_views(others)}."
+        if habits := [
+            _HABITS[key] for c in others if (key := (c.name, (c.k or 0) > (lead.k or 0))) in _HABITS
+        ]:
+            text += f" That is usual: {listed(habits)}."
     if lead.k == 1 and (
-        idle := [label(c) for c in choices(analysis, model) if c.k not in (None, 1) and not c.firm]
+        idle := [label(c) for c in _quoted(analysis, model) if c.k not in (None, 1) and not c.firm]
     ):
         text += f" Noise alone can lift {_named(idle)} above K = 1."
     return text
@@ -97,7 +116,7 @@ def details(analysis: Analysis) -> Iterator[Finding]:
     """Levels of structure, and groups too small to count."""
     for model in analysis.originals:
         if groups := levels(analysis, model):
-            named = "; ".join(f"cluster{'s' * (len(g) > 1)} {listed(g)}" for g in groups)
+            named = "; ".join(clusters_in_words(g, sum(map(len, groups))) for g in groups)
             text = f"{model}: the {len(groups)} main groups are {named}."
             yield Finding("Levels", "note", text)
         best = supported_k(analysis, model) or 1

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from popdask.errors import listed
+from popdask.output.look import looking
 from popdask.output.verdict import (
     assumptions,
     chains,
@@ -12,6 +13,7 @@ from popdask.output.verdict import (
     covariates,
     evidence,
     geography,
+    hybrids,
     individuals,
     locations,
 )
@@ -23,6 +25,7 @@ from popdask.reducers.model_fit.pattern import main_pattern
 
 SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     chains.unfinished,
+    hybrids.classes,
     geography.distance,
     geography.isolates,
     clusters.supported,
@@ -43,6 +46,7 @@ SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     covariates.predictive,
     covariates.ranked,
     individuals.unknown_origins,
+    individuals.unknowns,
     individuals.migrants,
 ]
 """In the order in which they are read."""
@@ -91,10 +95,11 @@ def reach_verdict(analysis: Analysis, thorough: bool = False) -> Verdict:
     if (found := main_pattern(analysis)) and found.name == "gradient":
         sources = [source for source in sources if source not in _ABOUT_K]
     sources.append(partial(individuals.misfit, thorough=thorough))
-    findings = tuple(
-        finding for source in sources for finding in _merged(source(analysis), analysis.models)
-    )
-    return Verdict(_conclusion(analysis, findings), findings)
+    with looking(analysis):
+        findings = tuple(
+            finding for source in sources for finding in _merged(source(analysis), analysis.models)
+        )
+        return Verdict(_conclusion(analysis, findings), findings)
 
 
 def _merged(findings: Iterable[Finding], models: list[str]) -> Iterator[Finding]:
@@ -113,14 +118,16 @@ def _merged(findings: Iterable[Finding], models: list[str]) -> Iterator[Finding]
 def _conclusion(analysis: Analysis, findings: tuple[Finding, ...]) -> str:
     if not analysis.finished:
         return "No chain has finished yet."
-    if gradient := geography.headline(analysis):
-        return gradient
+    if special := hybrids.headline(analysis) or geography.headline(analysis):
+        return special
     by_k: dict[int, list[str]] = {}
     for model in analysis.originals:
         if k := supported_k(analysis, model):
             by_k.setdefault(k, []).append(model)
     if any(found.topic == individuals.ALIKE and found.level == "warning" for found in findings):
         return "The genotypes cannot tell the given populations apart."
+    if not by_k and analysis.store.settings and analysis.store.settings.use_pop_info:
+        return "These results take the given populations as known."
     if not by_k and len(ks := {k for _, k in analysis.finished}) == 1:
         return f"These are results for K = {ks.pop()}, which was not compared with any other K."
     if not by_k:

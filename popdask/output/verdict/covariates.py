@@ -8,6 +8,7 @@ import pandas as pd
 from popdask.data.samples.design import Polynomial
 from popdask.errors import listed
 from popdask.models.problem import Problem
+from popdask.output.look import clusters_in_words
 from popdask.output.verdict.findings import Finding, places
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k.criteria import featured_k
@@ -65,11 +66,12 @@ def ranked(analysis: Analysis) -> Iterator[Finding]:
 
 def meaning(problem: Problem, found: Coefficients) -> str:
     """How to read the coefficients."""
-    reference, chains, of = found.reference, found.chains, found.of
+    reference = clusters_in_words([found.reference], found.draws.sizes["cluster"] + 1)
+    chains, of = found.chains, found.of
     if not problem.model.admixed:
-        text = f"Effects on the probit scale, against the reference, cluster {reference}."
+        text = f"Effects on the probit scale, against the reference, {reference}."
     else:
-        text = f"Effects on the log of expected ancestry, against that from cluster {reference}."
+        text = f"Effects on the log of expected ancestry, against that from {reference}."
     text += " Each is for one unit of its covariate, and a factor's levels add up to zero."
     if chains < of:
         text += f" They come from the {chains} of {of} chains that have this reference."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from popdask.data.samples import coordinate_columns
-from popdask.errors import listed
+from popdask.output.look import clusters_in_words
 from popdask.output.verdict.findings import Finding
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.model_fit.isolation import BOUNDARY_SCORE
@@ -44,7 +44,7 @@ def distance(analysis: Analysis) -> Iterator[Finding]:
             )
         yield Finding(TOPIC, "note", text)
     elif found.groups:
-        sides = "; ".join(f"cluster{'s' * (len(g) > 1)} {listed(g)}" for g in found.groups)
+        sides = "; ".join(clusters_in_words(g, k) for g in found.groups)
         text = f"At K = {k}, these groups differ by more than distance explains: {sides}."
         if len(found.groups) < k:
             text += " Within a group, no boundary stands out from the gradient."
@@ -70,8 +70,9 @@ def isolates(analysis: Analysis) -> Iterator[Finding]:
         q = units[0].q
         if len(alone := np.flatnonzero(((q > 0.5).sum(0) == 1) & (q.max(0) > 0.8)) + 1):
             text = (
-                f"At K = {found.k}, a single place makes up cluster {listed(alone)}. Such a place "
-                "has drifted on its own, whatever the pattern among the others."
+                f"At K = {found.k}, these hold one place each: "
+                f"{clusters_in_words(alone, found.k)}. "
+                "Such a place has drifted on its own, whatever the pattern among the others."
             )
             yield Finding(TOPIC, "note", text)
 

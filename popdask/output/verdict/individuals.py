@@ -9,10 +9,12 @@ from popdask.errors import counted, some, span
 from popdask.output.verdict.findings import Finding, Level
 from popdask.output.verdict.model_fit import describe_fit
 from popdask.reducers.analysis import Analysis
+from popdask.reducers.assignment.pedigrees import NONE_FITS, checked_migrants
+from popdask.reducers.assignment.references import pairwise_accuracy
+from popdask.reducers.assignment.sources import find_sources
 from popdask.reducers.choice_of_k.criteria import featured_k, richest_model
 from popdask.reducers.model_fit.checks import residual_check
-from popdask.reducers.model_fit.leave_one_out import pairwise_accuracy
-from popdask.reducers.tables import migrant_table
+from popdask.settings.assignment import AssignOptions
 
 ALIKE = "Given populations"
 _DISTINCT = 0.75
@@ -57,12 +59,36 @@ def alike_origins(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(topic, "warning", text)
 
 
+def unknowns(analysis: Analysis) -> Iterator[Finding]:
+    """A run shares everyone out among its clusters, even those who come from none of them."""
+    problem = next(iter(analysis.store.problems.values()), None)
+    if problem is None or not problem.settings.use_pop_info or problem.model.pedigrees:
+        return
+    data, origins = problem.genotypes, problem.origins
+    source = np.where(origins.trusted, origins.population, -1)
+    if (source < 0).any() and len(origins.names) > 1 and not data.ambiguous_loci().any():
+        text = (
+            f"popdask assign gives the source of the {counted((source < 0).sum(), 'individual')} "
+            "of unknown origin, with its probability."
+        )
+        table = find_sources(
+            data, source, list(origins.names), AssignOptions.exclusion, 1
+        ).assignments
+        strangers = table.index[table["excluded"]]
+        if len(strangers):
+            text += (
+                f" No known population fits {some(strangers, 10)}. They may be hybrids, or come "
+                "from elsewhere, and then their ancestry here means little."
+            )
+        yield Finding("Unknowns", "warning" if len(strangers) else "note", text)
+
+
 def migrants(analysis: Analysis) -> Iterator[Finding]:
     for model in analysis.originals:
         fit = analysis.fit(model, featured_k(analysis, model))
         if not analysis.sought_migrants(fit):
             continue
-        table = migrant_table(fit.major)
+        table = checked_migrants(analysis, model, fit.major)
         foreign = table.index[table["resident"] < 0.5]
         known = f"{counted(len(table), 'individual')} of known origin"
         if len(foreign):
@@ -73,6 +99,12 @@ def migrants(analysis: Analysis) -> Iterator[Finding]:
         else:
             text = f"{model} at K = {fit.k}: each of the {known} is probably a resident."
         yield Finding("Migrants", "note", text)
+        if len(unfit := table.index[table["most_likely"] == NONE_FITS]):
+            text = (
+                f"{model}: none of the pedigrees tested fits {some(unfit)}, so ignore their "
+                "probabilities. They look like offspring of hybrids, which --model hybrids classes."
+            )
+            yield Finding("Migrants", "warning", text)
 
 
 def misfit(analysis: Analysis, thorough: bool) -> Iterator[Finding]:

@@ -59,13 +59,13 @@ def variants(analysis: Analysis) -> Iterator[Finding]:
             if analysis.variant(name) == "balanced":
                 text = (
                     f"On a balanced subsample of {variant.major.q.sizes['sample']:,} individuals, "
-                    f"{result} (G' = {similarity:.2f})."
+                    f"{result} ({similarity:.0%} alike)."
                 )
                 if not same:
                     text += " The clusters may reflect uneven sampling, or need the full sample."
                 yield Finding("Sensitivity", "good" if same else "warning", text)
                 continue
-            text = f"With the locations shuffled, {result} (G' = {similarity:.2f})"
+            text = f"With the locations shuffled, {result} ({similarity:.0%} alike)"
             before, after = r_posterior(original)[0], r_posterior(variant)[0]
             text += f", and r goes from {before:.3g} to {after:.3g}. "
             if same:

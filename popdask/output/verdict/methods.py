@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import popdask
 from popdask.errors import counted, listed, span
 from popdask.models.table import MODELS, any_uses
-from popdask.output.verdict import geography
+from popdask.output.verdict import geography, hybrids
 from popdask.output.verdict.clusters import choice_in_words, levels
 from popdask.output.verdict.findings import places
 from popdask.output.verdict.individuals import unknown_origins
@@ -292,6 +292,7 @@ PARTS: list[Callable[[Analysis], Iterable[str]]] = [
     _evidence,
     _choice,
     geography.methods,
+    hybrids.methods,
 ]
 
 

@@ -17,6 +17,7 @@ HEADINGS = {
     "r": "r",
     "fst": "F",
     "f_is": "F_IS",
+    "F_ST": "F_ST",
     "delta_k": "ΔK",
     "support": "Gain over chance",
     "q_error": "Error of Q",
@@ -54,15 +55,15 @@ FORMATS = {
 """Any other number gets three decimals."""
 UNDEFINED = "-"
 CRITERIA = {
-    "support": ("popdask's rule", "Gain in fit, over chance"),
+    "support": ("popdask's rule", "Gain over chance"),
     "penalised_likelihood": (
         "the penalised likelihood (STRUCTURE's ln P(D))",
         "Penalised likelihood",
     ),
     "log_evidence": ("the evidence", "Log evidence"),
-    "validation_score": ("cross-validation", "Score of held-out loci"),
+    "validation_score": ("cross-validation", "Held-out score"),
     "delta_k": ("ΔK", "Evanno's ΔK"),
-} | {name: (name, "Clusters dominating a site") for name in COUNTS}
+} | {name: (name, "Puechmaille's counts") for name in COUNTS}
 """Each criterion for K in a sentence, and the title of the panel that it is drawn in."""
 
 

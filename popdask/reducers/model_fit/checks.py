@@ -10,6 +10,7 @@ from popdask.errors import PopdaskError
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.frequencies import cluster_frequencies
 from popdask.reducers.model_fit.differentiation import pairwise_fst
+from popdask.reducers.model_fit.diversity import site_diversity
 from popdask.reducers.model_fit.pca import Pca, principal_components
 from popdask.reducers.residuals import FitCheck, check_fit
 
@@ -26,6 +27,15 @@ def ordination(analysis: Analysis) -> Pca | str:
         return principal_components(genotypes)
     except PopdaskError as error:
         return str(error)
+
+
+@remembered
+def diversity(analysis: Analysis) -> pd.DataFrame:
+    """By site, where the sites group the individuals. It needs the genotypes."""
+    assert analysis.store.genotypes is not None
+    sites = analysis.labels()
+    grouped = sites is not None and 1 < sites.nunique() <= len(sites) / 2
+    return site_diversity(analysis.store.genotypes, sites if grouped else None)
 
 
 @remembered

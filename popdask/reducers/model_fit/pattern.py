@@ -79,11 +79,14 @@ def pattern(analysis: Analysis, model: str) -> Pattern:
 
 
 def main_pattern(analysis: Analysis) -> Pattern | None:
-    """That of the first model. Clusters that were given as known origins have none."""
+    """That of the first model. Clusters that were given as known origins, or that are the
+    parents of hybrids, have none."""
     settings = analysis.store.settings
     if not analysis.originals or (settings and settings.use_pop_info):
         return None
-    return pattern(analysis, analysis.originals[0])
+    main = analysis.originals[0]
+    crosses = main in analysis.store.problems and analysis.store.problems[main].model.pedigrees
+    return None if crosses else pattern(analysis, main)
 
 
 def looks_like_a_cline(analysis: Analysis, model: str) -> bool:

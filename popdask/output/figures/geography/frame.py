@@ -16,6 +16,7 @@ from popdask.data.samples import EARTH_RADIUS
 from popdask.errors import SettingError
 from popdask.output.figures.geography.coastlines import coast, shores
 from popdask.output.figures.style import INK, MUTED, colours, panels, plain
+from popdask.output.look import cluster_names
 from popdask.reducers.prediction.geography import Extent, Places
 from popdask.settings.results import PlotOptions
 
@@ -52,7 +53,10 @@ class Map:
         self.axes.plot(*points.T, "o", scalex=False, scaley=False, **look)  # type: ignore[arg-type]
 
     def key(self, ax: Axes | None, k: int, *more: Patch) -> None:
-        patches = [Patch(color=c, label=f"Cluster {n}") for n, c in enumerate(colours(k), 1)]
+        patches = [
+            Patch(color=c, label=plain(n))
+            for c, n in zip(colours(k), cluster_names(k), strict=True)
+        ]
         look = {"ncols": -(-k // 20), "handlelength": 0.9, "handleheight": 0.9}
         if ax is None:
             # The layout makes no reliable room for a legend of axes whose proportions are fixed.

@@ -4,11 +4,21 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from popdask.errors import SettingError
+from popdask.errors import SettingError, span
 from popdask.output.figures.ancestry import KEY, comparison_k, row
 from popdask.output.figures.arrangement import Arrangement, arrange
 from popdask.output.figures.bars import Row, draw_bars
-from popdask.output.report.blocks import WIDTH, Block, Fold, Heading, Picture, Table, Text, plot
+from popdask.output.report.blocks import (
+    WIDTH,
+    Block,
+    Fold,
+    Heading,
+    Menu,
+    Picture,
+    Table,
+    Text,
+    plot,
+)
 from popdask.reducers.alignment.matching import g_prime
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.choice_of_k.criteria import featured_k, richest_model
@@ -20,7 +30,7 @@ _OPTIONS = PlotOptions(width=WIDTH, sort="ancestry")
 _MAX_CORNERS = 15_000
 """A figure with more individuals times clusters is embedded as pixels."""
 _MINOR_MODES = 2
-_MOST_MOVED = 20
+_MOST_MOVED, _MOST_IN_MENU = 20, 30
 
 
 @remembered
@@ -32,11 +42,12 @@ def _arrangement(analysis: Analysis) -> Arrangement:
     return arrange(analysis, options, analysis.fit(model, k).major.q)
 
 
-def bars(analysis: Analysis, rows: list[Row], caption: str) -> Picture:
+def bars(analysis: Analysis, rows: list[Row], caption: str, model: str = "") -> Picture:
     large = sum(each.q.size for each in rows) > _MAX_CORNERS
-    return Picture(
-        draw_bars(rows, _arrangement(analysis), _OPTIONS, caption=caption, as_image=large)
-    )
+    drawing = draw_bars(rows, _arrangement(analysis), _OPTIONS, caption=caption, as_image=large)
+    models = [m for m in analysis.models if any(m in each.label.split("\n") for each in rows)]
+    ks = sorted({each.q.sizes["cluster"] for each in rows})
+    return Picture(drawing, f"{model or ' '.join(models)} K{span(ks)}")
 
 
 def supported(analysis: Analysis) -> Iterator[Block]:
@@ -54,7 +65,7 @@ def all_k(analysis: Analysis) -> Iterator[Block]:
             continue
         yield Heading(model)
         rows = [row(fit, fit.major, f"K = {fit.k}") for fit in fits]
-        yield bars(analysis, rows, f"The major mode at each K under {model}. {KEY}")
+        yield bars(analysis, rows, f"The major mode at each K under {model}. {KEY}", model)
         if split := [fit for fit in fits if len(fit.modes) > 1]:
             best = featured_k(analysis, model)
             nearest = sorted(
@@ -73,8 +84,25 @@ def all_k(analysis: Analysis) -> Iterator[Block]:
                 "Chains are in one mode while their mean G' is above the least similarity, which "
                 "allows for their Monte Carlo noise. A mode of one chain has no H'."
             )
-            picture = bars(analysis, rows, f"The commonest modes near K = {best}. {KEY}")
+            picture = bars(analysis, rows, f"The commonest modes near K = {best}. {KEY}", model)
             yield Fold("Minor modes", [picture, Table(table, rule)])
+    yield from _one_at_a_time(analysis)
+
+
+def _one_at_a_time(analysis: Analysis) -> Iterator[Block]:
+    """Each model alone, and all together, at the K nearest to the supported one."""
+    models, best = analysis.originals, featured_k(analysis, richest_model(analysis))
+    sets = {model: [model] for model in models} | ({"All models": models} if models[1:] else {})
+    keys = [(name, k) for name, own in sets.items() for k in analysis.ks(own[0]) if k > 1]
+    keys = [key for key in keys if all(key[1] in analysis.ks(model) for model in sets[key[0]])]
+    nearest, pictures = sorted(keys, key=lambda key: abs(key[1] - best))[:_MOST_IN_MENU], {}
+    for name, k in (key for key in keys if key in nearest):
+        fits = [analysis.fit(model, k) for model in sets[name]]
+        rows = [row(fit, fit.major, f"{fit.model}\nK = {k}") for fit in fits]
+        pictures[f"{name}, K = {k}"] = bars(analysis, rows, KEY)
+    if len(pictures) > 1:
+        yield Heading("One K at a time")
+        yield Menu("Model and K", dict(pictures), "{}, K = {}".format(*nearest[0]))
 
 
 def compared(analysis: Analysis) -> Iterator[Block]:
@@ -95,7 +123,7 @@ def compared(analysis: Analysis) -> Iterator[Block]:
                 f"Moved is the share of ancestry that changed cluster. Before is {first.model} and "
                 f"after is {other.model}; each gives the main cluster and its share."
             )
-            title = f"The individuals that {other.model} moved most (overall G' = {similarity:.2f})"
+            title = f"The individuals that {other.model} moved most ({similarity:.0%} alike in all)"
             yield Fold(title, [Table(moved, caption)])
 
 

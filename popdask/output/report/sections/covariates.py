@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from popdask.data.samples import coordinate_columns
 from popdask.output.figures.covariates import PREDICTED_KEY, predicted_rows
+from popdask.output.look import named
 from popdask.output.report.blocks import Block, Fold, Heading, Table, Text, plot
 from popdask.output.report.sections.ancestry import bars
 from popdask.output.verdict.covariates import meaning
@@ -56,7 +57,7 @@ def covariates(analysis: Analysis) -> Iterator[Block]:
 
 def _one_model(analysis: Analysis, model: str, k: int) -> Iterator[Block]:
     (problem, design), solution = covariate_problem(analysis, model), analysis.fit(model, k).major
-    yield bars(analysis, predicted_rows(analysis, model, k, PlotOptions()), PREDICTED_KEY)
+    yield bars(analysis, predicted_rows(analysis, model, k, PlotOptions()), PREDICTED_KEY, model)
     # A run without coordinates, or a formula that uses none, needs no word about a map.
     if design.columns and not isinstance(
         picture := plot(analysis, "surface", model=model, k=k), Text
@@ -68,11 +69,14 @@ def _one_model(analysis: Analysis, model: str, k: int) -> Iterator[Block]:
     caption = f"Posterior means with {LEVEL:.0%} credible intervals. {meaning(problem, found)}"
     yield Fold(
         "Coefficients",
-        [plot(analysis, "coefficients", model=model, k=k), Table(numbers, caption, worded(shown))],
+        [
+            plot(analysis, "coefficients", model=model, k=k),
+            Table(numbers, caption, worded(named(shown, k)), k=k),
+        ],
     )
     if (sites := analysis.labels()) is not None:
         table = site_table(predicted_q(analysis, model, solution), sites)
-        yield Fold("Predictions by site", [Table(table, "Mean predicted membership.")])
+        yield Fold("Predictions by site", [Table(table, "Mean predicted membership.", k=k)])
 
 
 def cross_validation(analysis: Analysis) -> Iterator[Block]:

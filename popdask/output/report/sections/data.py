@@ -2,14 +2,18 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+import pandas as pd
+
 from popdask.data.checking import describe
 from popdask.errors import some
 from popdask.output.report.blocks import WIDTH, Beside, Block, Facts, Fold, Table, Text, plot
 from popdask.output.verdict.model_fit import describe_pca
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k.criteria import featured_k, richest_model
-from popdask.reducers.model_fit.checks import ordination, residual_check
-from popdask.reducers.model_fit.diversity import site_diversity
+from popdask.reducers.model_fit.checks import differentiation, diversity, ordination, residual_check
+
+_MOST_PAIRS = 1_000
 
 
 def overview(analysis: Analysis) -> Iterator[Block]:
@@ -41,15 +45,19 @@ def overview(analysis: Analysis) -> Iterator[Block]:
         yield Text(note, "note")
     for warning in described["warnings"]:
         yield Text(warning, "caveat")
-    if sites is not None and not 1 < sites.nunique() <= len(sites) / 2:
-        sites = None
     caption = (
         "Diversity by site. Alleles is the mean number seen at a locus, which grows with the "
         "sample. A positive F_IS points to inbreeding, null alleles or structure within the site."
     )
-    yield Table(site_diversity(genotypes, sites), caption)
-    if sites is not None:
-        yield plot(analysis, "fst", width=WIDTH * min(1, 0.36 + sites.nunique() / 70))
+    yield Table(by_site := diversity(analysis), caption, total=len(by_site) > 1)
+    if len(by_site) > 1:
+        yield plot(analysis, "fst", width=WIDTH * min(1, 0.36 + len(by_site) / 30))
+        if not isinstance(fst := differentiation(analysis), str):
+            a, b = np.triu_indices(len(fst), 1)
+            pairs = pd.DataFrame({"site": fst.index[a], "other_site": fst.index[b]})
+            pairs[name := fst.attrs["statistic"]] = fst.to_numpy()[a, b]
+            pairs = pairs.sort_values(name, ascending=False)[:_MOST_PAIRS]
+            yield Fold("Pairs of sites", [Table(pairs, "The most differentiated come first.")])
 
 
 def fit(analysis: Analysis) -> Iterator[Block]:

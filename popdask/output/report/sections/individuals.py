@@ -4,19 +4,22 @@ from collections.abc import Iterator
 
 import pandas as pd
 
-from popdask.output.report.blocks import Block, Fold, Heading, Table, Text
+from popdask.output.look import named
+from popdask.output.report.blocks import Block, Fold, Heading, Table, Text, plot
 from popdask.output.verdict.wording import worded
 from popdask.reducers.analysis import Analysis
+from popdask.reducers.assignment.classes import class_power, class_table, classified
+from popdask.reducers.assignment.pedigrees import checked_migrants
 from popdask.reducers.choice_of_k.criteria import featured_k
 from popdask.reducers.fit import Fit
 from popdask.reducers.solution import Solution
 from popdask.reducers.tables import (
+    ADMIXED,
     MIXED,
     has_intervals,
     inbreeding_by_cluster,
     inbreeding_table,
     interval_table,
-    migrant_table,
     q_table,
     site_table,
     unusual_individuals,
@@ -34,11 +37,22 @@ def _with_sites(table: pd.DataFrame, sites: pd.Series | None) -> pd.DataFrame:
     return table if sites is None else table.assign(site=sites)[["site", *table]]
 
 
+def hybrids(analysis: Analysis) -> Iterator[Block]:
+    for fit in classified(analysis):
+        yield plot(analysis, "classes", model=fit.model)
+        table = _with_sites(class_table(fit.major), analysis.labels())
+        yield Table(table, "Each individual's likeliest class, and the probability of each.")
+        caption = "Power: where individuals simulated from the parental frequencies are put."
+        yield Table(class_power(analysis, fit), caption)
+
+
 def migrants(analysis: Analysis) -> Iterator[Block]:
     for fit in _featured(analysis):
         if analysis.sought_migrants(fit):
             yield Heading(f"{fit.model} at K = {fit.k}")
-            table = migrant_table(fit.major).sort_values("resident", kind="stable")
+            table = checked_migrants(analysis, fit.model, fit.major).sort_values(
+                "resident", kind="stable"
+            )
             caption = (
                 "For each individual of known origin, the probability that it is a resident, a "
                 "migrant, or has a parent or an earlier ancestor from another cluster. The least "
@@ -52,7 +66,7 @@ def inbreeding(analysis: Analysis) -> Iterator[Block]:
         if "inbreeding" in (fit := analysis.fit(model, featured_k(analysis, model))).group:
             yield Heading(f"{model} at K = {fit.k}")
             caption = "Mean inbreeding F, and the selfing rate 2F / (1 + F) that would maintain it."
-            yield Table(inbreeding_by_cluster(fit.major), caption)
+            yield Table(inbreeding_by_cluster(fit.major), caption, k=fit.k)
             each = _with_sites(inbreeding_table(fit.major), analysis.labels())
             yield Fold("Every individual", [Table(each, "The posterior mean of F.")])
 
@@ -62,22 +76,24 @@ def tables(analysis: Analysis) -> Iterator[Block]:
     for fit in _featured(analysis):
         yield Heading(f"{fit.model} at K = {fit.k}")
         if sites is not None:
-            yield Table(site_table(fit.major.q, sites), "Mean ancestry by sampling site.")
+            yield Table(site_table(fit.major.q, sites), "Mean ancestry by sampling site.", k=fit.k)
         yield Fold("Every individual", [_individuals(fit.major, sites)])
-        unusual = unusual_individuals(fit.major.q, sites)
+        unusual = unusual_individuals(fit.major, sites, _LEVEL)
         rule = (
-            f"Mixed: less than {MIXED:.0%} from any one cluster, which may be admixture or only "
-            f"too few loci. Unlike its site: {MIXED:.0%} or more from a cluster other than the "
-            "one that holds most of its site's ancestry."
+            f"Admixed: the {_LEVEL:.0%} intervals in two clusters lie above {ADMIXED:.0%}. Unlike "
+            f"its site: {MIXED:.0%} or more from a cluster other than the one that holds most of "
+            "its site's ancestry."
         )
-        listing = Table(unusual, rule) if len(unusual) else Text(f"None. {rule}", "note")
-        yield Fold(f"Possible hybrids and migrants ({len(unusual):,})", [listing])
+        listing = Table(unusual, rule, k=fit.k) if len(unusual) else Text(f"None. {rule}", "note")
+        yield Fold(f"Admixed individuals and possible migrants ({len(unusual):,})", [listing])
 
 
 def _individuals(solution: Solution, sites: pd.Series | None) -> Table:
     q = q_table(solution.q)
     if not has_intervals(solution):
-        return Table(_with_sites(q, sites), "Mean ancestry, or probability of membership.")
+        return Table(
+            _with_sites(q, sites), "Mean ancestry, or probability of membership.", k=solution.k
+        )
     numbers = interval_table(solution, _LEVEL)
     words = {
         name: [
@@ -86,9 +102,10 @@ def _individuals(solution: Solution, sites: pd.Series | None) -> Table:
         ]
         for name in q
     }
-    shown = worded(_with_sites(pd.DataFrame(words, q.index), sites))
+    shown = worded(named(_with_sites(pd.DataFrame(words, q.index), sites)))
     return Table(
         _with_sites(numbers.round(4), sites),
         f"Mean ancestry with its {_LEVEL:.0%} credible interval.",
         shown,
+        k=solution.k,
     )

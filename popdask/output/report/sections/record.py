@@ -9,14 +9,21 @@ import pandas as pd
 
 from popdask.output.report.blocks import Block, Fold, Table, Text
 from popdask.output.verdict.methods import methods_paragraph
+from popdask.output.verdict.references import references
 from popdask.reducers.analysis import Analysis
 from popdask.settings.fields import declared
 from popdask.settings.run import RunSettings
 
 
+def paragraph(text: str) -> Iterator[Block]:
+    yield Text(text, "quote")
+    if works := references(text):
+        yield Text("\n".join(works), "works")
+
+
 def methods(analysis: Analysis) -> Iterator[Block]:
     store = analysis.store
-    yield Text(methods_paragraph(analysis), "quote")
+    yield from paragraph(methods_paragraph(analysis))
     record = {name: value for name, value in store.provenance.items() if name != "history"}
     source = dict(record.get("input") or {}) if store.settings else {}
     if store.settings is not None:

@@ -25,12 +25,17 @@ const makers = {
     const canvas = Object.assign(document.createElement("canvas"), { width: image.width * scale, height: image.height * scale });
     canvas.getContext("2d").drawImage(image, 0, 0, canvas.width, canvas.height);
     URL.revokeObjectURL(image.src);
-    return new Promise((resolve) => canvas.toBlob(resolve));
+    const png = await new Promise((resolve) => canvas.toBlob(resolve));
+    // A canvas records no resolution. This is the pHYs chunk for 300 dpi, which follows the header.
+    const dpi = Uint8Array.of(0, 0, 0, 9, 112, 72, 89, 115, 0, 0, 46, 35, 0, 0, 46, 35, 1, 120, 165, 63, 118);
+    return new Blob([png.slice(0, 33), dpi, png.slice(33)], { type: "image/png" });
   },
 };
 
 // The browser's own "Save as PDF" keeps a figure as vectors, on a page of the figure's size.
-function printAlone(figure) {
+function printAlone(figure, name) {
+  const title = document.title;
+  document.title = name;
   const svg = figure.querySelector("svg").cloneNode(true);
   const page = document.createElement("style");
   page.textContent = `@page { size: ${svg.getAttribute("width")} ${svg.getAttribute("height")}; margin: 0 }`;
@@ -38,6 +43,7 @@ function printAlone(figure) {
   document.body.classList.add("printing");
   addEventListener("afterprint", () => {
     document.body.classList.remove("printing");
+    document.title = title;
     svg.remove();
     page.remove();
   }, { once: true });
@@ -47,14 +53,18 @@ function printAlone(figure) {
 document.querySelectorAll("figure").forEach((figure, place) => {
   for (const button of figure.querySelectorAll("button")) {
     const kind = button.textContent;
-    const name = `${figure.closest("section, header").id}-${place + 1}.${kind.toLowerCase()}`;
-    button.onclick = async () => (kind === "PDF" ? printAlone(figure) : download(await makers[kind](figure), name));
+    const what = figure.dataset.name || `${figure.closest("section, header").id} ${place + 1}`;
+    const stem = `${document.body.dataset.name} ${what}`.trim().replace(/[^\p{L}\p{N}]+/gu, "-");
+    const name = `${stem}.${kind.toLowerCase()}`;
+    button.onclick = async () => (kind === "PDF" ? printAlone(figure, stem) : download(await makers[kind](figure), name));
   }
 });
 
 const collator = new Intl.Collator(undefined, { numeric: true });
 for (const heading of document.querySelectorAll("th")) {
-  heading.onkeydown = (event) => event.key === "Enter" && heading.click();
+  heading.onkeydown = (event) => {
+    if (event.key === "Enter") heading.click();
+  };
   heading.onclick = () => {
     const sign = heading.getAttribute("aria-sort") === "ascending" ? -1 : 1;
     for (const other of heading.parentNode.children) other.removeAttribute("aria-sort");
@@ -68,6 +78,72 @@ for (const heading of document.querySelectorAll("th")) {
     body.append(...[...body.rows].sort(compare));
   };
 }
+
+async function cellsOf(figure) {
+  const rows = [[]];
+  const text = await (await makers.CSV(figure)).text();
+  for (const [, cell, end] of text.matchAll(/("(?:[^"]|"")*"|[^,\n]*)(,|\n)/g)) {
+    rows.at(-1).push(cell.replace(/^"|"$/g, "").replaceAll('""', '"').replace(/^'(?=[=+@-])/, ""));
+    if (end === "\n") rows.push([]);
+  }
+  return rows.slice(0, -1);
+}
+
+const tip = document.querySelector("#tip");
+for (const figure of document.querySelectorAll('figure[data-rows]:not([data-rows=""])')) {
+  const sizes = figure.dataset.rows.split(" ").map(Number);
+  const sum = (numbers) => numbers.reduce((a, b) => a + b, 0);
+  let cells;
+  figure.onpointerleave = () => (tip.hidden = true);
+  figure.onpointermove = async ({ clientX, clientY }) => {
+    const [headings, ...rows] = await (cells ??= cellsOf(figure));
+    const box = figure.querySelector('[id="bars"]').getBoundingClientRect();
+    const values = rows[Math.floor(((clientX - box.left) / box.width) * rows.length)];
+    const row = Math.floor(((clientY - box.top) / box.height) * sizes.length);
+    if ((tip.hidden = !values || !sizes[row])) return;
+    const first = headings.length - sum(sizes.slice(row));
+    const shares = values.slice(first, first + sizes[row]).map((value, n) => [headings[first + n], +value]);
+    const lines = shares.filter(([, value]) => value >= 0.005).map(([name, value]) => `${name.replace(/^.*?: /, "").replace("_", " ")}: ${value.toFixed(2)}`);
+    tip.textContent = [values.slice(0, headings.length - sum(sizes)).join(", "), ...lines].join("\n");
+    tip.style.left = `${Math.min(clientX + 14, innerWidth - tip.offsetWidth - 20)}px`;
+    tip.style.top = `${clientY + 14}px`;
+  };
+}
+
+const byId = [...document.querySelectorAll("table")].filter((table) => table.rows[0].cells[0].textContent === "ID");
+document.querySelector("nav input")?.addEventListener("input", ({ target }) => {
+  const wanted = target.value.trim().toLowerCase();
+  const found = (wanted ? byId : []).flatMap((table) => {
+    const rows = [...table.tBodies[0].rows].filter((row) => row.cells[0].textContent.toLowerCase().includes(wanted));
+    const copy = document.createElement("table");
+    copy.createCaption().textContent = table.closest("figure").querySelector("figcaption span").textContent;
+    copy.append(table.tHead.cloneNode(true));
+    copy.createTBody().append(...rows.slice(0, 8).map((row) => row.cloneNode(true)));
+    return rows.length ? [copy] : [];
+  });
+  const none = wanted ? ["No table on this page shows that name."] : [];
+  document.querySelector("#found").replaceChildren(...(found.length ? found : none));
+});
+
+for (const menu of document.querySelectorAll("select")) {
+  menu.onchange = () => {
+    menu.closest(".menu").querySelectorAll(":scope > div").forEach((one, place) => (one.hidden = place !== menu.selectedIndex));
+  };
+}
+
+for (const button of document.querySelectorAll(".copy")) {
+  button.onclick = async () => {
+    getSelection().selectAllChildren(button.previousElementSibling);
+    await navigator.clipboard.writeText(button.previousElementSibling.textContent);
+    button.textContent = "Copied";
+  };
+}
+
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details:not([open])");
+  closed.forEach((fold) => (fold.open = true));
+  addEventListener("afterprint", () => closed.forEach((fold) => (fold.open = false)), { once: true });
+});
 
 const inView = new IntersectionObserver((entries) => {
   for (const { target, isIntersecting } of entries) {

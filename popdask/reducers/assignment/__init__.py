@@ -1,0 +1,1 @@
+"""Where individuals came from, and what kind of cross they are."""

@@ -1,0 +1,68 @@
+"""Hybrid classes, and how well these loci can tell them apart."""
+
+import numpy as np
+import pandas as pd
+
+from popdask.data.dosages import spread_loci
+from popdask.data.genotypes import Genotypes
+from popdask.models.table import HYBRID_CLASSES
+from popdask.reducers.analysis import Analysis, remembered
+from popdask.reducers.fit import Fit
+from popdask.reducers.solution import Solution
+from popdask.reducers.tables import q_table
+
+SIMULATED, _MOST_LOCI = 200, 2_000
+_ORIGINS = np.array(list(HYBRID_CLASSES.values()))
+
+
+def classified(analysis: Analysis) -> list[Fit]:
+    """The fits that have hybrid classes."""
+    keys = (key for key, group in analysis.finished.items() if "f1_probability" in group)
+    return [analysis.fit(model, k) for model, k in keys if not analysis.variant(model)]
+
+
+def class_table(solution: Solution) -> pd.DataFrame:
+    """Each individual's likeliest class, and the probability of each. Known parents are pure."""
+    names = "pure", "f1", "f2", "backcross"
+    means = [solution.mean(f"{name}_probability").transpose("sample", ...) for name in names]
+    chances, q = np.column_stack(means), q_table(solution.q)
+    known = np.isnan(chances[:, 2])
+    chances[known] = np.pad(q[known], ((0, 0), (0, 4)))
+    table = pd.DataFrame(chances / chances.sum(1, keepdims=True), q.index, list(HYBRID_CLASSES))
+    return pd.concat([table.idxmax(axis=1).rename("class"), table], axis=1)
+
+
+@remembered
+def class_power(analysis: Analysis, fit: Fit) -> pd.DataFrame:
+    """For each true class, the share of simulated individuals that are put in each class."""
+    genotypes = analysis.store.problems[fit.model].genotypes
+    p = fit.major.mean("allele_frequency").transpose("cluster", "allele").to_numpy()
+    return power(genotypes, np.nan_to_num(p, nan=1.0), fit.major.q.sum("sample").to_numpy())
+
+
+def power(genotypes: Genotypes, p: np.ndarray, sizes: np.ndarray) -> pd.DataFrame:
+    """`p` is (2, allele), estimated from `sizes` individuals.
+
+    Each individual comes from frequencies drawn about `p`, and is judged by `p` itself. Simulating
+    from `p` would take the sampling noise for differences between the populations.
+    """
+    rng, kinds = np.random.default_rng(0), np.arange(6).repeat(SIMULATED)
+    logs, typed = np.zeros((len(kinds), 6)), 1 - genotypes.untyped().mean(0)
+    for locus in np.flatnonzero(spread_loci(genotypes, _MOST_LOCI)):
+        own = p[:, slice(*genotypes.allele_offsets[locus : locus + 2])].clip(1e-12)
+        if own.shape[1] < 2:
+            continue
+        shapes = own * (2 * sizes[:, None] * typed[locus] + 1)
+        bounds = rng.gamma(shapes, size=(SIMULATED, *own.shape)).cumsum(2) + 1e-300
+        bounds = np.tile(bounds / bounds[..., -1:], (6, 1, 1))
+        foreign = (rng.random((len(kinds), 1)) > _ORIGINS.cumsum(1)[kinds]).sum(1)
+        a, b = (
+            own[:, (rng.random((len(kinds), 1)) > bounds[np.arange(len(kinds)), side]).sum(1)]
+            for side in (foreign // 2, (foreign + 1) // 2)
+        )
+        chances = np.array([a[0] * b[0], (a[0] * b[1] + a[1] * b[0]) / 2, a[1] * b[1]])
+        logs += np.log(_ORIGINS @ chances).T * (rng.random((len(kinds), 1)) < typed[locus])
+    found = np.eye(6)[logs.argmax(1)].reshape(6, SIMULATED, 6).mean(1)
+    return pd.DataFrame(
+        found, pd.Index(list(HYBRID_CLASSES), name="true_class"), list(HYBRID_CLASSES)
+    )
