@@ -71,6 +71,16 @@ def steps(chains):
             ["import", "a", "-o", "i.zarr"],
             lambda: popdask.import_results("a", "j.zarr", quiet=True),
         ),
+        "workbook": (
+            ["export", "a.zarr", "--to", "xlsx", "-o", "w"],
+            lambda: opened().export("x", to="xlsx"),
+        ),
+        "hybrids": running("run", "h.zarr", chain | {"k": "2", "model": "hybrids"}),
+        "assign": (["assign", "d.str", "-o", "s"], lambda: popdask.assign("d.str", "t")),
+        "assign --to": (
+            ["assign", "d.str", "--to", "a.zarr", "-k", 3, "-o", "u"],
+            lambda: popdask.assign("d.str", "v", to="a.zarr", k=3),
+        ),
         "predict": (
             ["predict", "c.zarr", "-k", 3, "--at", "d.samples.csv", "-o", "a.csv"],
             lambda: popdask.predict("c.zarr", "d.samples.csv", "b.csv", k=3),

@@ -56,7 +56,8 @@ def by_fastmixture2(case, seed, _):
     with tempfile.TemporaryDirectory() as folder:
         if (scores := case.genotypes.likelihoods) is None:
             data = "-b", "s"
-            write_plink(case.genotypes, Path(folder, "s.bed"))
+            variable = np.diff(case.genotypes.allele_offsets) == 2
+            write_plink(case.genotypes.take_loci(variable), Path(folder, "s.bed"))
         else:
             data = "--beagle", write_beagle(Path(folder, "s.gz"), np.log10(CHANCES[scores]))
 
@@ -71,12 +72,15 @@ def by_fastmixture2(case, seed, _):
         def number(name, log):
             return float(re.findall(rf"{name}[^:\n]*: *(-?[\d.]+)", log)[-1])
 
-        errors = {
-            k: number("Cross-validation error", fit(k, "--cv", 5)[0]) for k in range(1, case.k + 3)
-        }
+        # It has no cross-validation for likelihoods.
+        ks = range(1, case.k + 3) if scores is None else ()
+        errors = {k: number("Cross-validation error", fit(k, "--cv", 5)[0]) for k in ks}
         fits = [fit(case.k, "-s", seed + n) for n in range(3)]
     best = max(fits, key=lambda found: number("Final log-likelihood", found[0]))
-    return {"k": min(errors, key=errors.get), "similarity": similarity(case.q, best[1])}
+    return {
+        "k": min(errors, key=errors.get, default=None),
+        "similarity": similarity(case.q, best[1]),
+    }
 
 
 def by_popdask(case, seed, store, **options):
@@ -131,7 +135,7 @@ def _long(case):
 
 
 def report(rows):
-    table = pd.DataFrame(rows).dropna(subset="k")
+    table = pd.DataFrame(rows).dropna(subset=["k", "similarity"], how="all")
     # The verdict does not count a family as a population.
     table["k"] = table.get("populations", table["k"]).fillna(table["k"])
     if "pattern" in table:
@@ -150,7 +154,7 @@ def report(rows):
         "split": (picks["true_k"] == 1) & (miss > 0),
     }
     print(pd.DataFrame(counts).groupby([picks["program"], picks["criterion"]]).sum().to_string())
-    table["right"] = table["k"] == table["true_k"]
+    table["right"] = (table["k"] == table["true_k"]).where(table["k"].notna())
     structured = table[table["true_k"] > 1]
     for title, part, value in (
         ("Similarity", structured, "similarity"),

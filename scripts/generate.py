@@ -1,7 +1,15 @@
 """Writes the files that are derived from the declared settings: `python scripts/generate.py`."""
 
+import inspect
+import re
 from pathlib import Path
 
+import typer
+
+import popdask
+from popdask.api.ancestry import Ancestry
+from popdask.api.assigning import Assignment
+from popdask.api.results import Results
 from popdask.settings.assignment import AssignOptions
 from popdask.settings.cluster import ClusterOptions, OutputOptions
 from popdask.settings.compat import TABLE_OPTIONS, ImportOptions, ProjectOptions
@@ -11,6 +19,7 @@ from popdask.settings.reading import ReadOptions
 from popdask.settings.results import ExportOptions, LookOptions, PlotOptions, Selection
 from popdask.settings.run import RunSettings
 from popdask.settings.subclustering import INHERITED, SubclusterOptions
+from popdask_cli.app import app
 
 ROOT = Path(__file__).parents[1]
 
@@ -70,7 +79,65 @@ def keywords() -> str:
     return text
 
 
-FILES = {"popdask/settings/keywords.py": keywords}
+def _line(*cells: object) -> str:
+    return "| " + " | ".join(" ".join(str(c).split()).replace("|", "\\|") for c in cells) + " |\n"
+
+
+def _slug(title: str) -> str:
+    return re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-")
+
+
+def _summary(thing: object) -> str:
+    return (inspect.getdoc(thing) or "").split("\n\n")[0]
+
+
+def reference() -> str:
+    """Options that several commands share are listed once, under the title of their panel."""
+    commands, panels = typer.main.get_command(app).commands, {}
+    text = (
+        "# Reference\n\nWritten by `scripts/generate.py` from the declarations. In Python an "
+        "option "
+        "`--min-maf` is the\nkeyword `min_maf`.\n\n## Commands\n"
+    )
+    for name, command in commands.items():
+        arguments = [p for p in command.params if p.param_type_name == "argument"]
+        usage = " ".join([name, *((p.metavar or p.name).upper() for p in arguments)])
+        text += f"\n### popdask {usage}\n\n{' '.join(command.help.split())}\n"
+        own, shared = [], {}
+        for option in command.params:
+            if option in arguments or option.hidden:
+                continue
+            flags = ", ".join(f"`{flag}`" for flag in (*option.opts, *option.secondary_opts))
+            row = _line(flags, option.help or "")
+            if (panel := option.rich_help_panel) and panel != "Options":
+                shared.setdefault(panel, []).append((option.opts[0], row))
+            else:
+                own.append(row)
+        text += f"\n{_TABLE}{''.join(own)}" if own else ""
+        for panel, rows in shared.items():
+            panels.setdefault(panel, {}).update((row, None) for _, row in rows)
+        links = [f"[{panel.lower()}](#{_slug(panel)})" for panel in shared]
+        text += f"\nIt also takes options for: {', '.join(links)}.\n" if links else ""
+    text += (
+        "\n## Shared options\n\n`popdask COMMAND --help` shows which of a group a command takes.\n"
+    )
+    text += "".join(f"\n### {panel}\n\n{_TABLE}{''.join(rows)}" for panel, rows in panels.items())
+    text += "\n## Python\n"
+    for title, owner in _PYTHON.items():
+        names = popdask.__all__ if owner is popdask else [n for n in vars(owner) if n[0] != "_"]
+        text += f"\n### {title}\n\n| Name | |\n|---|---|\n"
+        text += "".join(_line(f"`{name}`", _summary(getattr(owner, name))) for name in names)
+    return text
+
+
+_TABLE = "| Option | |\n|---|---|\n"
+_PYTHON = {
+    "The package `popdask`": popdask,
+    "Results, from `run` and `open`": Results,
+    "One solution, from `Results.sel`": Ancestry,
+    "An assignment, from `assign`": Assignment,
+}
+FILES = {"popdask/settings/keywords.py": keywords, "docs/reference.md": reference}
 
 if __name__ == "__main__":
     for path, make in FILES.items():

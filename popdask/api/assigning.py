@@ -65,6 +65,7 @@ class Assignment:
         return self.tables[name]
 
     def verdict(self) -> Verdict:
+        """The conclusion in plain words."""
         return self._verdict
 
     def methods(self) -> str:

@@ -31,9 +31,7 @@ def demo(folder: str | PathLike[str] | None = None, *, workers: int | None = Non
     return run(
         place / "demo.str",
         place / "demo.zarr",
-        k="1-4",
         model="admixture,admixture-locprior",
-        burnin=3000,
         seed=1,
         workers=workers,
         report=place / "report.html",

@@ -53,6 +53,7 @@ class Results:
 
     @property
     def models(self) -> list[str]:
+        """The names of those with a finished chain."""
         return self.analysis.models
 
     def summary(self) -> pd.DataFrame:

@@ -33,7 +33,7 @@ def test_a_saved_style_reaches_figures_tables_and_the_report(results, cli, tmp_p
         "utf-8"
     )
     styled.style()
-    assert list(styled.q(k=3))[0] == "cluster_1"
+    assert styled.q(k=3).columns[0] == "cluster_1"
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,8 @@ def test_individuals_are_named_under_the_bars(results, options):
 def test_nothing_is_clipped(results, kind):
     figure = results.plot(kind)
     (canvas := FigureCanvasAgg(figure)).draw()
-    titles = [axes._left_title.get_window_extent(canvas.get_renderer()) for axes in figure.axes]
+    titles = [axes._left_title for axes in figure.axes if axes.get_title("left")]
+    titles = [title.get_window_extent(canvas.get_renderer()) for title in titles]
     boxes = [figure.get_tightbbox().transformed(figure.dpi_scale_trans), *titles]
     assert all(figure.bbox.padded(1).contains(*corner) for box in boxes for corner in box.corners())
 

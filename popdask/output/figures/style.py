@@ -20,6 +20,7 @@ from matplotlib.colors import to_hex, to_rgb
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.ft2font import FT2Font
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
 from popdask.data.files import new_file
@@ -143,7 +144,7 @@ def panels(
     rows = -(-count // columns)
     if ax is None:
         size = (options.width * MM, (options.height or height * rows) * MM)
-        figure = Sheet(size, layout="constrained")
+        figure = Sheet(size, layout=ConstrainedLayoutEngine(h_pad=0.06, w_pad=0.06, compress=True))
         grid = figure.add_gridspec(rows, columns, wspace=0.06, hspace=0.06)
         return figure, [figure.add_subplot(grid[divmod(i, columns)]) for i in range(count)]
     owner = ax.figure.figure

@@ -42,12 +42,13 @@ def inbreeding(analysis: Analysis) -> Iterator[Finding]:
     for model in analysis.originals:
         fit = analysis.fit(model, featured_k(analysis, model))
         if "inbreeding" in fit.group:
-            table = inbreeding_by_cluster(fit.major).map("{:.2f}".format)
+            ends = inbreeding_by_cluster(fit.major).agg(["min", "max"]).map("{:.2f}".format)
+            mean, rate = (" to ".join(ends[column].unique()) for column in ends)
             text = (
                 f"{model}: each individual's inbreeding was modelled, so that it makes no "
                 f"clusters. Its mean{' by cluster' * (fit.k > 1)} is "
-                f"{listed(table['inbreeding'])}. If the cause is selfing, the rate is "
-                f"{listed(table['selfing_rate'])}; mating among neighbours and allele dropout look "
+                f"{mean}. If the cause is selfing, the rate is "
+                f"{rate}; mating among neighbours and allele dropout look "
                 "the same."
             )
             yield Finding("Inbreeding", "note", text)

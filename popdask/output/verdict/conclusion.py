@@ -33,6 +33,7 @@ SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     assumptions.families,
     assumptions.technical,
     clusters.details,
+    geography.cline,
     assumptions.inbreeding,
     assumptions.markers,
     clusters.range_tried,

@@ -53,7 +53,11 @@ def distance(analysis: Analysis) -> Iterator[Finding]:
         yield Finding(TOPIC, "good", "Isolation by distance does not explain the clusters.")
     elif k > 1 and coordinate_columns(analysis.store.samples):
         yield Finding(TOPIC, "note", str(compared_units(analysis, model, k)))
-    elif k > 1 and looks_like_a_cline(analysis, model):
+
+
+def cline(analysis: Analysis) -> Iterator[Finding]:
+    found, placed = main_pattern(analysis), coordinate_columns(analysis.store.samples)
+    if found and found.k > 1 and not placed and looks_like_a_cline(analysis, analysis.originals[0]):
         text = (
             "Many individuals have mixed ancestry, as they would along a cline. Isolation by "
             "distance alone can give such clusters. To test that, run again with --samples and a "

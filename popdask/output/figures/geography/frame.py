@@ -91,8 +91,6 @@ def frames(places: Places, options: PlotOptions, ax: Axes | None, count: int = 1
     columns = count if shape > 0.7 else 1
     height = np.clip((options.width - 50) / columns * shape + 16, 40, 150 / (count // columns))
     figure, found = panels(options, ax, float(height), count, columns)
-    if ax is None:
-        figure.set_layout_engine("compressed")
     note = ""
     for axes in found:
         axes.set(xlim=extent[:2], ylim=extent[2:], aspect=1 / stretch)
