@@ -37,7 +37,8 @@ RUNGS = 20
 def ladders(genotypes: Genotypes, model: str, repeats: int) -> tuple[np.ndarray, float]:
     """Each repeat's estimate, and the CPU seconds of one."""
     settings = RunSettings(
-        k=K, model=model, frequencies="independent", infer_alpha=False, evidence=True,
+        k=K, model=model, priors="structure", frequencies="independent", infer_alpha=False,
+        evidence=True,
         burnin=400, sweeps=3600, seed=1,
     )  # fmt: skip
     (problem,) = build_problems(genotypes, settings).values()

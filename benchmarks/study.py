@@ -78,17 +78,11 @@ def name_of(*parts, **options):
 
 
 def scores(results, model, true_q):
-    """The similarity at the true K, the K of highest penalised likelihood, and r."""
+    """The similarity at the true K, the K that the verdict chooses, and r."""
     solution = results.sel(model, k=true_q.shape[1])
     found = {"model": model, "similarity": simulate.similarity(true_q, solution.q.to_numpy())}
     if len(results.analysis.ks(model)) > 1:
-        found["k"] = preferred_k(results, model)
+        found["k"] = results.best_k(model)
     if model.endswith("locprior"):
         found["r"] = float(solution.draws("r")["r"].mean())
     return found
-
-
-def preferred_k(results, model):
-    from popdask.reducers.choice_of_k.criteria import penalised_likelihood
-
-    return penalised_likelihood(results.analysis, model)[0].k

@@ -2,8 +2,8 @@
 
     PYTHONPATH=tests python benchmarks/weak_data.py
 
-STRUCTURE runs one chain at each K and popdask one pack, of equal length, both under the shipped
-settings. Stop it at any time; it goes on from what is in the output folder.
+STRUCTURE runs one chain at each K and popdask one pack, of equal length, each under its default
+priors. Stop it at any time; it goes on from what is in the output folder.
 """
 
 from functools import partial

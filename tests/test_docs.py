@@ -48,7 +48,8 @@ def test_the_notebook_runs(tmp_path):
 def test_every_link_has_its_page_and_heading():
     for page in (*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")):
         for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
-            assert (target := page.parent / (file or page.name)).exists(), (page.name, file)
+            target = page.parent / (file or page.name)
+            assert target.exists(), (page.name, file)
             titles = (
                 re.findall("^#+ (.*)", target.read_text("utf-8"), re.MULTILINE) if anchor else [""]
             )

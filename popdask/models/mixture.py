@@ -8,6 +8,7 @@ import math
 import numpy as np
 from scipy.special import gammaln
 
+from popdask.data.dosages import allele_table, spread_loci
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.lanes.kernel import Kernel, inline
 
@@ -15,7 +16,7 @@ CONCENTRATIONS = np.geomspace(0.03, 10, 12)
 """The references' proportions are symmetric Dirichlet, with each of these equally likely."""
 UNSAMPLED = 0.1, 2.0
 """The beta prior on the share of the unsampled source."""
-_WORK, _SWEEPS = 1e9, (100, 2_000)
+_WORK, _SWEEPS, _START_LOCI = 1e9, (100, 2_000), 2_000
 
 
 def sample_mixture(
@@ -56,6 +57,39 @@ def sample_mixture(
             total += chances
             draws[sweep] = shares
     return total / sweeps, draws
+
+
+def with_strangers(genotypes: Genotypes, shapes: np.ndarray, start: np.ndarray) -> np.ndarray:
+    """`start`, with a group moved to the unsampled source if that is far likelier.
+
+    Members of a source's unsampled sister each fit that source, and only together fit a source of
+    their own, so moves of one at a time never find them. Tried are all of a source's individuals,
+    and those at either end of their first principal component.
+    """
+    locus, last = genotypes.allele_loci(), len(shapes) - 1
+    few = genotypes.take_loci(spread_loci(genotypes, _START_LOCI))
+
+    def counts(rows: np.ndarray) -> np.ndarray:
+        return genotypes.take_individuals(rows).allele_counts()
+
+    def fit(source: int, found: np.ndarray) -> float:
+        totals = np.bincount(locus, shapes[source] + found)
+        return gammaln(shapes[source] + found).sum() - gammaln(totals[totals > 0]).sum()
+
+    strangers, best = counts(np.flatnonzero(start == last)), (0.0, np.empty(0, int))
+    for source in np.flatnonzero(np.bincount(start)[:last] > 2).tolist():
+        rows = np.flatnonzero(start == source)
+        table, everyone = allele_table(few.take_individuals(rows)), counts(rows)
+        table -= table.mean(0)
+        score = np.linalg.eigh(table @ table.T)[1][:, -1]
+        cut = (score[score > 0].sum() / max((score > 0).sum(), 1) + score[score <= 0].mean()) / 2
+        before = fit(source, everyone) + fit(last, strangers)
+        for group in rows, rows[score > cut], rows[score <= cut]:
+            moved = counts(group)
+            gain = fit(source, everyone - moved) + fit(last, strangers + moved) - before
+            # Less what it costs to say who is moved.
+            best = max(best, (gain - len(rows), group), key=lambda pair: pair[0])
+    return np.where(np.isin(np.arange(len(start)), best[1]), last, start)
 
 
 @Kernel

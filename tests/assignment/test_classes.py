@@ -1,5 +1,7 @@
 """Hybrid classes and known populations, from the run to the report."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from drifted import crosses, drifted, genotypes_of
 import popdask
 from popdask.errors import PopdaskError
 from popdask.models.table import HYBRID_CLASSES
+from popdask.reducers.assignment.classes import power
 
 KINDS = np.repeat(range(6), [30, 30, 5, 5, 5, 5])
 TRUTH = np.array(list(HYBRID_CLASSES))[KINDS]
@@ -67,3 +70,13 @@ def test_no_pedigree_of_a_migrant_fits_an_f2(run):
 def test_what_makes_no_sense_is_refused(run, options, message):
     with pytest.raises(PopdaskError, match=message):
         run(["wild", "farm"] * 40, model="hybrids", **options)
+
+
+def test_dominance_costs_power():
+    p = np.tile([[0.9, 0.1], [0.1, 0.9]], 10)
+    data = genotypes_of(np.tile([[[1, 1]], [[2, 2]]], (1, 10, 1)))
+    whole, hidden = (
+        np.diag(power(replace(data, null_alleles=nulls), p, np.full(2, 100)))[2:].mean()
+        for nulls in (None, np.zeros(10, int))
+    )
+    assert hidden < whole - 0.1

@@ -82,3 +82,23 @@ def test_known_files(public_data, cli, tmp_path):
     assert (found["assigned"] == truth).mean() >= 0.95
     alike = popdask.assign(folder / "one_population_three_labels.csv")
     assert "cannot be told apart" in alike.verdict().headline
+
+
+def snps(rng, populations, sizes, names):
+    values = np.concatenate([alleles(rng, *pair) for pair in zip(populations, sizes, strict=True)])
+    return genotypes_of(values, population=np.repeat(names, sizes))
+
+
+def test_members_of_a_source_with_few_references_are_not_excluded():
+    rng = np.random.default_rng(1)
+    a, b, c = (drifted(rng, np.full((2_000, 2), 0.5), 0.1) for _ in range(3))
+    found = popdask.assign(snps(rng, [a, b, c, c], [60, 60, 4, 50], [*"abc", ""]))
+    assert (found.assignments["assigned"] == "c").mean() >= 0.96
+
+
+def test_an_unsampled_sister_is_found_by_its_members_together():
+    rng = np.random.default_rng(1)
+    a, b = (drifted(rng, np.full((2_000, 2), 0.5), 0.1) for _ in range(2))
+    data = snps(rng, [a, b, a, drifted(rng, a, 0.1)], [40, 40, 30, 10], [*"ab", "", ""])
+    excluded = popdask.assign(data).assignments["excluded"]
+    assert excluded[30:].all() and excluded[:30].sum() <= 1

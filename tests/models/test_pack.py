@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pack_fits
 import pytest
+from drifted import genotypes_of
 from reference import Tiny
 from scipy import special, stats
 
@@ -18,6 +19,7 @@ from popdask.errors import StoreError
 from popdask.models.problem import build_problems
 from popdask.models.runtime.pack import SAMPLER_VERSION, make_pack
 from popdask.settings.run import RunSettings
+from popdask.simulate import populations
 
 COVARIATES = {"covariates": "factor(population)"}
 MODELS = {
@@ -309,3 +311,15 @@ def test_a_checkpoint_from_a_later_sampler_is_refused():
     pack = make(example())
     with pytest.raises(StoreError, match="later popdask"):
         pack.restore(pack.state() | {"sampler": SAMPLER_VERSION + 1})
+
+
+def test_the_quadratic_is_held_in_kept_sweeps_whoever_has_no_genotypes():
+    values = (
+        populations(individuals=20, loci=200, alleles=2, k=2, fst=0.2, seed=1).genotypes.calls + 1
+    )
+    values[0] = -1
+    pack = make_pack(pack_fits.problem(genotypes_of(values), burnin=20), 2)
+    pack.advance(20)
+    centre = np.array(pack.ancestries[0]._quadratic.fitted.centre)
+    pack.advance(10)
+    assert (pack.ancestries[0]._quadratic.fitted.centre == centre).all()

@@ -71,7 +71,7 @@ class QuadraticMove:
 
     def __call__(self) -> None:
         centre, _, curvature = self.fitted
-        if (fresh := not curvature[0].any()) or self._chains.kept < 0:
+        if (fresh := not curvature.any()) or self._chains.kept < 0:
             weight = 1.0 if fresh else _FORGETTING
             # Kept off the edges, where a rare allele would make the derivatives huge.
             centre += weight * (self._q + self._blur * (1 / self._chains.k - self._q) - centre)

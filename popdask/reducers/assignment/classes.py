@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from popdask.data.dosages import spread_loci
-from popdask.data.genotypes import Genotypes
+from popdask.data.genotypes import NO_NULL, Genotypes
 from popdask.models.table import HYBRID_CLASSES
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.fit import Fit
@@ -48,6 +48,7 @@ def power(genotypes: Genotypes, p: np.ndarray, sizes: np.ndarray) -> pd.DataFram
     """
     rng, kinds = np.random.default_rng(0), np.arange(6).repeat(SIMULATED)
     logs, typed = np.zeros((len(kinds), 6)), 1 - genotypes.untyped().mean(0)
+    nulls = genotypes.nulls()
     for locus in np.flatnonzero(spread_loci(genotypes, _MOST_LOCI)):
         own = p[:, slice(*genotypes.allele_offsets[locus : locus + 2])].clip(1e-12)
         if own.shape[1] < 2:
@@ -56,10 +57,15 @@ def power(genotypes: Genotypes, p: np.ndarray, sizes: np.ndarray) -> pd.DataFram
         bounds = rng.gamma(shapes, size=(SIMULATED, *own.shape)).cumsum(2) + 1e-300
         bounds = np.tile(bounds / bounds[..., -1:], (6, 1, 1))
         foreign = (rng.random((len(kinds), 1)) > _ORIGINS.cumsum(1)[kinds]).sum(1)
-        a, b = (
-            own[:, (rng.random((len(kinds), 1)) > bounds[np.arange(len(kinds)), side]).sum(1)]
+        first, second = (
+            (rng.random((len(kinds), 1)) > bounds[np.arange(len(kinds)), side]).sum(1)
             for side in (foreign // 2, (foreign + 1) // 2)
         )
+        # A null allele hides behind any other, which then looks homozygous.
+        first = np.where(first == (null := nulls[locus]), second, first)
+        second = np.where(second == null, first, second)
+        unsure = (first == second) & (first != null) & (null != NO_NULL)
+        a, b = own[:, first], own[:, second] + 2 * own[:, null, None] * unsure
         chances = np.array([a[0] * b[0], (a[0] * b[1] + a[1] * b[0]) / 2, a[1] * b[1]])
         logs += np.log(_ORIGINS @ chances).T * (rng.random((len(kinds), 1)) < typed[locus])
     found = np.eye(6)[logs.argmax(1)].reshape(6, SIMULATED, 6).mean(1)

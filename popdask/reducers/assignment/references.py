@@ -5,6 +5,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 from scipy.special import gammaln, log_softmax
 
@@ -81,13 +82,19 @@ def fits(genotypes: Genotypes, source: np.ndarray, drift: np.ndarray | None = No
         logs += _log_likelihoods(block, source, size[:, 0], genotypes.ploidy)
         p = shapes / sums[:, block.locus]
         own, typed = block.own[known], block.typed[known][:, block.locus]
-        others = _pooled_without(block, own, typed) * size[home] + block.counts[home] - own
-        leaving = own * np.log(others / (sums[home][:, block.locus] - typed) / p[home])
+        pooled = _pooled_without(block, own, typed)
+        others = (pooled * size[home] + block.counts[home] - own) / (
+            sums[home][:, block.locus] - typed
+        )
         # Two statistics: the likelihood, and its ratio to that in a population never sampled.
-        for found, scores in zip(cumulants, (np.log(p), np.log(p / block.pooled)), strict=True):
+        statistics = (
+            (np.log(p), np.log(others)),
+            (np.log(p / block.pooled), np.log(others / pooled)),
+        )
+        for found, (scores, left_out) in zip(cumulants, statistics, strict=True):
+            found[0, known, home] += (own * (left_out - scores[home])).sum(1)
             scores = scores - block.by_locus(p * scores)[:, block.locus]
             found[0] += block.own @ scores.T
-            found[0, known, home] += leaving.sum(1)
             found[1:] += [block.typed @ block.by_locus(p * scores**n).T for n in (2, 3)]
     tails = [_lower_tail(found, known, home) for found in cumulants]
     whole = np.ones((len(drift), genotypes.num_alleles))
@@ -123,15 +130,22 @@ def _log_likelihoods(
 
 
 def _lower_tail(cumulants: np.ndarray, known: np.ndarray, home: np.ndarray) -> np.ndarray:
-    """From three cumulants. Linkage, inbreeding and typing errors widen the spread, so it is
-    matched to that of the references in their own sources."""
+    """From three cumulants, matched to how the references fit their own sources.
+
+    Frequencies from few references fit new members worse than they expect to, which moves the
+    centre. Linkage, inbreeding and typing errors widen the spread.
+    """
     excess, variance, third = cumulants[0], cumulants[1].clip(1e-9), cumulants[2]
-    z = excess / np.sqrt(variance)
-    own = z[known, home]
-    spread = max(1.0, stats.median_abs_deviation(own, scale="normal"))
+    sources = range(excess.shape[1])
+    rates = pd.Series((excess / variance)[known, home]).groupby(home).median()
+    z = (
+        excess - rates.reindex(sources, fill_value=0).clip(upper=0).to_numpy() * variance
+    ) / variance**0.5
+    spread = max(1.0, stats.median_abs_deviation(z[known, home], scale="normal"))
+    spread *= np.sqrt(1 + 1.5 / np.bincount(home, minlength=len(sources)).clip(1))
     # A skew above 0 would give the lower tail an end, beyond which everything was impossible.
     skew = (third / variance**1.5).clip(-2, -0.01)
-    return stats.pearson3.cdf(z, skew, min(0.0, np.median(own)), spread)
+    return stats.pearson3.cdf(z, skew, 0, spread)
 
 
 def pairwise_accuracy(genotypes: Genotypes, source: np.ndarray) -> dict[tuple[int, int], float]:

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from scipy.stats import binomtest
 
 from popdask.data.genotypes import Genotypes
-from popdask.models.mixture import sample_mixture
+from popdask.models.mixture import sample_mixture, with_strangers
 from popdask.reducers.assignment.references import calibrating_power, fits
 
 LEVEL, UNSAMPLED = 0.9, "unsampled"
@@ -45,8 +45,9 @@ def find_sources(
     chances, draws = softmax(power * logs + weights, 1), np.empty((0, len(codes)))
     if (mixed := ~known & (typed > 0)).any():
         possible = power * (logs - logs.max(1, keepdims=True))[mixed] > -_HOPELESS
-        start, rng = logs[mixed].argmax(1), np.random.default_rng(seed)
-        data = genotypes.take_individuals(np.flatnonzero(mixed))
+        data, rng = genotypes.take_individuals(np.flatnonzero(mixed)), np.random.default_rng(seed)
+        start = with_strangers(data, shapes, logs[mixed].argmax(1))
+        possible[:, -1] |= (start == len(groups)).any()
         chances[mixed], draws = sample_mixture(data, shapes, possible, start, power, rng)
     chances, draws, ids = chances @ pooling, draws @ pooling, pd.Index(genotypes.ids, name="id")
     excluded = (p_values.max(1) < exclusion) | (chances[:, -1] > STRANGER)

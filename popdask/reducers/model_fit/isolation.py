@@ -27,10 +27,15 @@ class Boundary(NamedTuple):
     size: float
     score: float
 
+    def real(self, earlier: int) -> bool:
+        """Beside a barrier, the two sides' gradients differ, and a further step is easy to find."""
+        passes = self.size > BOUNDARY_SIZE and self.score > BOUNDARY_SCORE + bool(earlier)
+        return passes and self.size * self.score > BOUNDARY_STRENGTH * (1 + bool(earlier))
+
     @property
-    def real(self) -> bool:
-        passes = self.size > BOUNDARY_SIZE and self.score > BOUNDARY_SCORE
-        return passes and self.size * self.score > BOUNDARY_STRENGTH
+    def merit(self) -> float:
+        """A cut into many groups must do clearly better than the best cut into two."""
+        return self.size * self.score / (1 if len(set(self.groups)) == 2 else 1.5)
 
 
 @dataclass(frozen=True, eq=False)
@@ -146,7 +151,7 @@ def gradient_and_boundaries(units: Units) -> tuple[bool, list[Boundary]]:
     while True:
         steps = [(groups, step(groups, curve, found)) for groups in candidates]
         tried = [Boundary(groups, x.sum() / max(scale, 1e-9), _score(x)) for groups, x in steps]
-        if not (real := [boundary for boundary in tried if boundary.real]):
+        if not (real := [boundary for boundary in tried if boundary.real(len(found))]):
             return True, found
-        found.append(max(real, key=lambda boundary: boundary.score * boundary.size))
+        found.append(max(real, key=lambda boundary: boundary.merit))
         candidates = [b.groups for b in real if b is not found[-1]]
