@@ -2,7 +2,7 @@
 
     PYTHONPATH=tests python benchmarks/spatial_prior.py
 
-Two or three populations of 180 individuals hold patches of a square, with a cline between them. They
+Two or three populations of 180 individuals hold patches of a square, with a cline between. They
 come from msprime, at 12 microsatellites or 100 SNPs.
 """
 
