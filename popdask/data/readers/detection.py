@@ -7,7 +7,8 @@ from os import PathLike
 from pathlib import Path
 
 from popdask.data.genotypes import Genotypes
-from popdask.data.readers import beagle, fstat, genalex, genepop, geno, plink, structure, vcf
+from popdask.data.readers import beagle, fstat, genepop, geno, plink, vcf
+from popdask.data.readers.grids import genalex, structure
 from popdask.data.text.decoding import TextFile
 from popdask.data.text.grid import Grid, read_grids
 from popdask.errors import InputError, PopdaskError, SettingError, some, suggest

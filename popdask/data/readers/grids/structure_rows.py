@@ -6,7 +6,7 @@ import numpy as np
 
 from popdask.data.genotypes import Genotypes
 from popdask.data.markers import with_null_alleles
-from popdask.data.readers.rows import Parts, counts_up
+from popdask.data.readers.grids.rows import Parts, counts_up
 from popdask.data.samples import headings
 from popdask.data.text.cells import Row
 from popdask.data.text.grid import Grid

@@ -1,7 +1,7 @@
 """What the unnamed columns before the loci of a STRUCTURE file are."""
 
-from popdask.data.readers import layout
-from popdask.data.readers.rows import Parts
+from popdask.data.readers.grids import layout
+from popdask.data.readers.grids.rows import Parts
 from popdask.data.text.words import Kind, kind_of
 from popdask.settings.reading import ReadOptions
 

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from popdask.data.readers.names import PLOIDIES
+from popdask.data.readers.grids.names import PLOIDIES
 from popdask.data.text.cells import Cells, Row
 from popdask.data.text.grid import Grid
 from popdask.data.text.words import Kind, kind_of, number, spelled

@@ -9,12 +9,12 @@ from popdask.data.markers import (
     filled_up,
     writes_homozygotes_once,
 )
-from popdask.data.readers import layout, reshaping
-from popdask.data.readers.columns import Layout, read_columns
-from popdask.data.readers.leading import identifies
-from popdask.data.readers.names import locus_name
-from popdask.data.readers.rows import Parts, is_wordy
-from popdask.data.readers.table_loci import EDGE, find_candidates, find_loci
+from popdask.data.readers.grids import layout, reshaping
+from popdask.data.readers.grids.columns import Layout, read_columns
+from popdask.data.readers.grids.leading import identifies
+from popdask.data.readers.grids.names import locus_name
+from popdask.data.readers.grids.rows import Parts, is_wordy
+from popdask.data.readers.grids.table_loci import EDGE, find_candidates, find_loci
 from popdask.data.samples import headings
 from popdask.data.samples.tables import distinct_names
 from popdask.data.text.cells import Row

@@ -10,9 +10,9 @@ import pandas as pd
 from popdask.data.encoding import numbered, sample_table
 from popdask.data.genotypes import Genotypes
 from popdask.data.limits import check_size
-from popdask.data.readers import layout
 from popdask.data.readers.alleles import check_words, one_value_each, to_genotypes
-from popdask.data.readers.rows import Parts
+from popdask.data.readers.grids import layout
+from popdask.data.readers.grids.rows import Parts
 from popdask.data.samples.tables import tidy
 from popdask.data.text.cells import Cells
 from popdask.data.text.words import Kind, number

@@ -9,13 +9,13 @@ from functools import cached_property
 
 import numpy as np
 
-from popdask.data.readers import layout, structure_rows
-from popdask.data.readers.columns import Layout, copies_stated
-from popdask.data.readers.leading import identifies, name_columns, stated_columns
-from popdask.data.readers.names import by_copies
-from popdask.data.readers.roles import Columns, Role
-from popdask.data.readers.rows import Parts
-from popdask.data.readers.structure_rows import Header
+from popdask.data.readers.grids import layout, structure_rows
+from popdask.data.readers.grids.columns import Layout, copies_stated
+from popdask.data.readers.grids.leading import identifies, name_columns, stated_columns
+from popdask.data.readers.grids.names import by_copies
+from popdask.data.readers.grids.roles import Columns, Role
+from popdask.data.readers.grids.rows import Parts
+from popdask.data.readers.grids.structure_rows import Header
 from popdask.data.text.words import Kind, kind_of
 from popdask.errors import InputError
 from popdask.settings.reading import ReadOptions

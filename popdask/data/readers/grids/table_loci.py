@@ -6,10 +6,10 @@ from itertools import groupby
 import numpy as np
 
 from popdask.data.missing import are_fragment_sizes
-from popdask.data.readers import layout
-from popdask.data.readers.columns import copies_stated
-from popdask.data.readers.names import PLOIDIES, locus_name
-from popdask.data.readers.rows import Parts
+from popdask.data.readers.grids import layout
+from popdask.data.readers.grids.columns import copies_stated
+from popdask.data.readers.grids.names import PLOIDIES, locus_name
+from popdask.data.readers.grids.rows import Parts
 from popdask.data.samples import headings
 from popdask.data.text.cells import Cells, Row
 from popdask.data.text.words import Kind, kind_of

@@ -7,9 +7,9 @@ import numpy as np
 
 from popdask.data.genotypes import Genotypes
 from popdask.data.readers.alleles import fits, main_kind
-from popdask.data.readers.columns import Layout, copies_stated, read_columns
-from popdask.data.readers.names import PLOIDIES, grouped
-from popdask.data.readers.rows import Parts, without_footer
+from popdask.data.readers.grids.columns import Layout, copies_stated, read_columns
+from popdask.data.readers.grids.names import PLOIDIES, grouped
+from popdask.data.readers.grids.rows import Parts, without_footer
 from popdask.data.samples import headings
 from popdask.data.samples.tables import distinct_names
 from popdask.data.text.cells import Row

@@ -3,10 +3,10 @@
 from dataclasses import replace
 
 from popdask.data.genotypes import Genotypes
-from popdask.data.readers import rows, structure_rows, table
-from popdask.data.readers.columns import read_columns
-from popdask.data.readers.leading import stated_columns
-from popdask.data.readers.structure_layout import Finder
+from popdask.data.readers.grids import rows, structure_rows, table
+from popdask.data.readers.grids.columns import read_columns
+from popdask.data.readers.grids.leading import stated_columns
+from popdask.data.readers.grids.structure_layout import Finder
 from popdask.data.text.grid import Grid
 from popdask.settings.reading import ReadOptions
 

@@ -6,8 +6,8 @@ from itertools import groupby
 
 import numpy as np
 
-from popdask.data.readers import layout
-from popdask.data.readers.rows import Parts
+from popdask.data.readers.grids import layout
+from popdask.data.readers.grids.rows import Parts
 from popdask.data.samples import headings
 from popdask.data.text.cells import Row
 from popdask.data.text.words import Kind, kind_of

@@ -1,0 +1,1 @@
+"""Tables whose layout must be found from their headings and cells."""
