@@ -20,6 +20,11 @@ _PLOIDIES = {1: "haploid", 2: "diploid", 3: "triploid", 4: "tetraploid"}
 _FORMATS = {
     "beagle": "Beagle",
     "genalex": "GenAlEx",
+    "arlequin": "Arlequin",
+    "dart": "DArT",
+    "hapmap": "HapMap",
+    "stacks": "Stacks",
+    "vcftools": "vcftools",
     "table": "plain table",
     "geno": ".geno",
     "tess": "TESS or POPS",
@@ -44,6 +49,7 @@ def check(
     for name, text in _facts(found):
         _say(f"{name:<13}{text}")
     _show_sites(found)
+    _show_preview(found["preview"])
     _show_remarks(found)
     for question in found["questions"]:
         _say(f"Before a run: {question}")
@@ -69,6 +75,8 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
     yield "File", found["file"] + (f", sheet {found['sheet']}" if found["sheet"] else "")
     yield "Format", _format(found)
     yield from (("Layout" * (n == 0), part) for n, part in enumerate(found["layout"].split("; ")))
+    for n, role in enumerate(found["roles"]):
+        yield "Read as" * (n == 0), f"column {role['columns']}: {role['role']}"
     first, last = found["first_and_last_individual"]
     yield "Individuals", f"{found['individuals']:,}, {_ploidy(found)} ({first} to {last})"
     first, last = found["first_and_last_locus"]
@@ -92,7 +100,7 @@ def _facts(found: dict[str, Any]) -> Iterator[tuple[str, str]]:
 def _show_sites(found: dict[str, Any]) -> None:
     sites = found["sites"]
     if not sites:
-        _say(f"{'Sites':<13}none; give them with --samples")
+        _say(f"{'Sites':<13}none; give them with --samples\n")
         return
     _say(f"{'Sites':<13}{found['populations']:,}, from the column {found['location_column']}\n")
     width = max(4, *(len(site["name"]) for site in sites[:_SITES_SHOWN]))
@@ -103,6 +111,15 @@ def _show_sites(found: dict[str, Any]) -> None:
         )
     if len(sites) > _SITES_SHOWN:
         _say(f"  and {len(sites) - _SITES_SHOWN:,} more, which --json lists")
+    print()
+
+
+def _show_preview(preview: dict[str, Any]) -> None:
+    rows = [["", *preview["loci"]], *([name, *row] for name, row in preview["individuals"].items())]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    _say("The first individuals and loci, as they were understood:\n")
+    for row in rows:
+        _say("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
     print()
 
 
@@ -125,7 +142,10 @@ def _format(found: dict[str, Any]) -> str:
 
 
 def _ploidy(found: dict[str, Any]) -> str:
-    return _PLOIDIES.get(found["ploidy"], f"{found['ploidy']}-ploid")
+    counts = {_PLOIDIES.get(int(p), f"{p}-ploid"): n for p, n in found["ploidies"].items()}
+    if len(counts) == 1:
+        return next(iter(counts))
+    return f"mixed-ploidy ({some(f'{count:,} {name}' for name, count in counts.items())})"
 
 
 def _filter(record: dict[str, Any]) -> str:

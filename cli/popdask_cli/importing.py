@@ -19,7 +19,8 @@ commands = typer.Typer()
 @with_options(ImportOptions)
 def import_results(
     sources: Annotated[
-        list[Path], typer.Argument(metavar="DIR...", help="Folders or files of _f or Q results.")
+        list[Path],
+        typer.Argument(metavar="DIR...", help="Folders or files of _f, Q or CLUMPP results."),
     ],
     output: Annotated[
         Path | None,

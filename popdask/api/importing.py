@@ -10,9 +10,10 @@ import pandas as pd
 
 from popdask.api.results import Results
 from popdask.compat import importing
-from popdask.compat.finding import find_runs
+from popdask.compat.finding import find_files, find_runs
+from popdask.compat.logs import logged_scores
 from popdask.data.genotypes import Genotypes
-from popdask.data.samples.joining import join
+from popdask.data.samples.joining import join_all
 from popdask.errors import SettingError, some
 from popdask.settings.compat import TABLE_OPTIONS, ImportOptions
 from popdask.settings.fields import flag, sort_options
@@ -35,45 +36,41 @@ def import_results(
     Parameters
     ----------
     source
-        Folders, which are searched to any depth, or files: STRUCTURE's `_f` files, or files of Q
-        that end in `_q`, `.Q`, `.meanQ` or `.qopt`. All must come from one data set. Runs whose
-        settings differ become different models.
+        Folders, which are searched to any depth, or files: STRUCTURE's `_f` files, files of Q
+        that end in `_q`, `.Q`, `.meanQ` or `.qopt`, CLUMPP's output, or Q as CSV. All must come
+        from one data set. Runs whose settings differ become different models. Scores are taken
+        from the logs of ADMIXTURE, NGSadmix and fastStructure.
     output
         The store to create. By default, a fresh name in the current folder.
     quiet
         Print nothing.
     **options
-        `samples`, `id_column` and `join_by_order`, as for `popdask.read`; `different_loci`;
-        `overwrite`.
+        `samples`, `id_column`, `join_by_order` and `encoding`, as for `popdask.read`;
+        `different_loci`; `overwrite`.
 
     Examples
     --------
     >>> popdask.import_results("Results", "cats.zarr").report("cats.html")  # doctest: +SKIP
     """
-    frame = given if isinstance(given := options.get("samples"), pd.DataFrame) else None
     own, reading = sort_options(options, ImportOptions, ReadOptions)
     if foreign := [flag(name) for name in reading if name not in TABLE_OPTIONS]:
         raise SettingError(f"An import reads no genotypes, so it takes no {some(foreign)}.")
     chosen = ImportOptions(**own)
-    if frame is not None:
-        reading["samples"] = "-"
     table = ReadOptions(**reading)
-    sources = [source] if isinstance(source, str | PathLike) else source
+    given = [source] if isinstance(source, str | PathLike) else source
+    sources = [Path(one).expanduser() for one in given]
     path = Path(output).expanduser().absolute() if output else fresh_path("imported", ".zarr")
     require_free(path, overwrite=chosen.overwrite)
 
-    runs, repeats = importing.without_repeats(find_runs(Path(s).expanduser() for s in sources))
+    files = find_files(sources)
+    runs, repeats = importing.without_repeats(find_runs(sources, files, table.encoding))
+    scores = {} if chosen.different_loci else logged_scores(runs, files)
     importing.require_one_data_set(runs, chosen.different_loci)
     samples, has_ids = importing.individuals(runs)
     notes = []
     if table.samples:
-        joined = join(
-            _without_loci(samples, has_ids),
-            table.samples if frame is None else frame,
-            id_column=table.id_column,
-            by_order=table.join_by_order,
-        )
-        samples, notes = joined.samples, joined.source["notes"]
+        joined = join_all(_without_loci(samples, has_ids), options["samples"], table)
+        samples, notes = joined.samples, joined.source["notes"] + joined.source["warnings"]
     if repeats:
         notes.append(f"Left out, as each repeats another run with the same seed: {some(repeats)}.")
     groups = {}
@@ -84,6 +81,9 @@ def import_results(
             groups[model, k] = importing.group_of(
                 replicates, samples.index, not chosen.different_loci
             )
+            for name, by_run in scores.items():
+                if values := [value for run in replicates for value in by_run.get(run, ())]:
+                    groups[model, k].attrs[name] = values
         notes.append(f"{model}: K = {some(ks, 30)}, from {len(members):,} of the files")
         if lacking := [run.path for run in members if run.parameters and not run.likelihood]:
             notes.append(f"These give no likelihood, so their K has none: {some(lacking)}.")

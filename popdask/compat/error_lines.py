@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from popdask.data.genotypes import Genotypes
 
 _COUNTS = ("individuals", "loci")
-_NOT_LAYOUT = ("samples", "sites", "id_column", "join_by_order", "keep", "drop")
+_NOT_LAYOUT = ("samples", "sites", "id_column", "join_by_order", "keep", "drop", "drop_loci")
 
 
 @contextmanager

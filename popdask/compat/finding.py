@@ -2,42 +2,57 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from popdask.compat.old_results import OldRun, read_f, read_q
+from popdask.compat.old_results import OldRun, read_any_q, read_f
 from popdask.compat.writing import FREQUENCIES
 from popdask.data.text.decoding import TextFile
 from popdask.errors import InputError, some
 
 _F_NAME = re.compile(r".*_f(\.txt)?", re.IGNORECASE)
 _Q_NAME = re.compile(r".*(_q|\.q|\.meanq|\.qopt)(\.txt)?", re.IGNORECASE)
+_MAYBE_Q = re.compile(r"clumpp.*|.*\.(csv|tsv|output|outfile|indfile|indivq|indq)", re.IGNORECASE)
 _BESIDE_F = re.compile(r"(.*)_(q|\d+)")
 """A run's own Q, and its interim reports."""
 _MOST_FILES = 200_000
 
 
-def find_runs(sources: Iterable[Path]) -> list[OldRun]:
-    """Every run in these files and folders, in an order that counts run 2 before run 10."""
-    sources = list(sources)
+def find_files(sources: list[Path]) -> list[Path]:
+    """Every file among and under the sources, in an order that counts run 2 before run 10."""
     files: dict[Path, Path] = {}
     for source in sources:
         if not source.exists():
             raise InputError.at(source, None, "there is no such folder or file. Check the path.")
         for path in _files_in(source) if source.is_dir() else [source]:
             files.setdefault(path.resolve(), path)
-    paths, runs = set(files.values()), []
-    for path in sorted(paths, key=_natural):
+    return sorted(files.values(), key=_natural)
+
+
+def find_runs(sources: list[Path], files: list[Path], encoding: str | None = None) -> list[OldRun]:
+    """Tables, and CLUMPP's files, are mostly made from the runs beside them. So they count only
+    where they are named, or where there is nothing else."""
+    paths, runs = set(files), []
+    for path in files:
         if (beside := _BESIDE_F.fullmatch(path.name)) and path.with_name(f"{beside[1]}_f") in paths:
             continue
         if _Q_NAME.fullmatch(path.name):
-            runs.append(read_q(path))
+            runs += read_any_q(path, encoding)
         elif _F_NAME.fullmatch(path.name) or _is_renamed_f(path):
-            runs.append(read_f(path))
+            runs.append(read_f(path, encoding))
+        elif path in sources:
+            with suppress(InputError) if len(sources) > 1 else nullcontext():
+                runs += read_any_q(path, encoding)
+    for path in files if not runs else ():
+        if _MAYBE_Q.fullmatch(path.name):
+            with suppress(InputError):
+                runs += read_any_q(path, encoding)
     if not runs:
         raise InputError(
             f"There are no results in {some(sources)}. Give a folder, unzipped, of STRUCTURE's "
-            "files that end in _f, or of files that end in _q, .Q, .meanQ or .qopt."
+            "files that end in _f, of files that end in _q, .Q, .meanQ or .qopt, of CLUMPP's "
+            "output, or of proportions as CSV. Name a file alone to learn what is wrong with it."
         )
     return runs
 

@@ -8,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from popdask.compat.writing import ANCESTRY, FREQUENCIES, PARAMETERS
+from popdask.data.samples import headings
 from popdask.data.text.decoding import TextFile
-from popdask.data.text.words import number
+from popdask.data.text.grid import read_grids
+from popdask.data.text.words import has_decimals, number
 from popdask.settings.run import MAX_CLUSTERS
 
 Lines = list[tuple[int, str]]
@@ -54,8 +56,8 @@ class OldRun:
         return self.q.shape[1]
 
 
-def read_f(path: Path) -> OldRun:
-    file = TextFile(path)
+def read_f(path: Path, encoding: str | None = None) -> OldRun:
+    file = TextFile(path, encoding)
     lines = [(at, line.strip()) for at, line in file.lines()]
     start = _find(lines, ANCESTRY)
     if start == len(lines):
@@ -95,22 +97,92 @@ def read_f(path: Path) -> OldRun:
     )
 
 
-def read_q(path: Path) -> OldRun:
-    """Rows of proportions, after a label and a population if there are any."""
-    file = TextFile(path)
-    rows = [(at, re.split(r"[\s,]+", line.strip())) for at, line in file.lines()]
-    if rows and np.isnan(number(rows[0][1][-1])):
-        del rows[0]
+def read_any_q(path: Path, encoding: str | None) -> list[OldRun]:
+    file = TextFile(path, encoding)
+    is_clumpp = not file.start.startswith(b"PK") and _ROW.fullmatch(file.head[0])
+    return _read_clumpp(file) if is_clumpp else [read_q(path, encoding)]
+
+
+def _read_clumpp(file: TextFile) -> list[OldRun]:
+    """Rows as in STRUCTURE's table of ancestry. CLUMPP's input has one block for each run."""
+    blocks: list[list[tuple[int, re.Match[str]]]] = []
+    for at, line in file.lines():
+        if not (match := _ROW.fullmatch(line)):
+            raise file.error(at, "this is not a row of CLUMPP's, such as 1 1 (0) 1 : 0.9 0.1.")
+        if not blocks or line.split()[0] == blocks[0][0][1][0].split()[0]:
+            blocks.append([])
+        blocks[-1].append((at, match))
+    runs = []
+    for rows in blocks:
+        _check_k(file, k := len(rows[0][1][4].split()))
+        q = [_ancestry(file, at, list(map(number, match[4].split())), k) for at, match in rows]
+        labels, populations = (tuple(match[j] or "" for _, match in rows) for j in (1, 3))
+        runs.append(_of_q(file, q, labels, populations))
+    return runs
+
+
+def read_q(path: Path, encoding: str | None = None) -> OldRun:
+    """Rows of proportions, beside a label and a population if there are any."""
+    file = TextFile(path, encoding)
+    grid = read_grids(file)[0]
+    rows = [(row.line, row.cells(slice(row.extent))) for row in grid.rows]
+    titles: list[str] = []
+    while rows and _is_header(rows[0][1], rows[-1][1]):
+        titles = rows.pop(0)[1]
     if not rows:
         raise file.error(None, "the file has no rows of ancestry. Remove it.")
     width = len(rows[0][1])
-    leading = next((n for n in range(3) if _are_shares([cells[n:] for _, cells in rows])), 0)
-    if path.name.endswith("_q") and leading == 1 and "." not in rows[0][1][1]:
-        leading = 2  # Population 0 adds nothing to the sum, but is no cluster.
-    _check_k(file, width - leading)
-    q = [_ancestry(file, at, list(map(number, c[leading:])), width - leading) for at, c in rows]
-    columns = [tuple(cells[j] for _, cells in rows) if j < leading else None for j in (0, 1)]
-    return OldRun(path=path, q=np.array(q), labels=columns[0], populations=columns[1])
+    titles = [""] * (len(titles) == width - 1) + titles
+    sample = [cells for _, cells in rows[:: max(1, len(rows) // 20)]]
+    ends = range(width, 0, -1) if titles else [width]
+    spans = ((a, b) for a in range(min(width, 8 if titles else 3)) for b in ends if a < b)
+    start, end = next(
+        ((a, b) for a, b in spans if _are_shares([c[a:b] for c in sample])), (0, width)
+    )
+    if file.path.name.endswith("_q") and start == 1 and "." not in rows[0][1][1]:
+        start = 2  # Population 0 adds nothing to the sum, but is no cluster.
+    if end - start == 1 and end < width:
+        start, end = 0, width  # A column of ones beside damaged proportions is no K = 1.
+    _check_k(file, k := end - start)
+    q = [
+        _ancestry(file, at, list(map(number, c[start : end if titles else None])), k)
+        for at, c in rows
+    ]
+    places = [
+        next(map(titles.index, headings.find(titles, names)), None)
+        for names in (headings.IDS, headings.SITES)
+    ]
+    unnamed = iter([j for j in range(min(start, 2)) if j not in places])
+    label = places[0] if places[0] is not None else next(unnamed, None)
+    site = places[1] if places[1] is not None else next(unnamed, None) if not titles else None
+    columns = (
+        tuple([*c, ""][min(j, len(c))] for _, c in rows) if j is not None else ()
+        for j in (label, site)
+    )
+    return _of_q(file, q, *columns)
+
+
+def _is_header(cells: list[str], last: list[str]) -> bool:
+    """A title, or headings. pandas heads unnamed columns 0, 1, which even add up to 1."""
+    counting = [cell for cell in cells if cell.isdecimal()]
+    counts_up = counting in ([str(n + first) for n in range(len(counting))] for first in (0, 1))
+    whole = not any(map(has_decimals, cells))
+    headed = whole and counts_up and len(counting) > 1 and any(map(has_decimals, last))
+    return headed or not any(0 <= number(cell) <= 1 for cell in cells)
+
+
+def _of_q(
+    file: TextFile, q: list[np.ndarray], labels: tuple[str, ...], populations: tuple[str, ...]
+) -> OldRun:
+    """Labels that only count the rows, as R and CLUMPP write them, are no IDs."""
+    counting = any(labels == tuple(map(str, range(n, n + len(q)))) for n in (0, 1))
+    named = all(labels) and (file.path.name.endswith("_q") or not counting)
+    return OldRun(
+        path=file.path,
+        q=np.array(q),
+        labels=labels if labels and named else None,
+        populations=populations if any(populations) else None,
+    )
 
 
 def _are_shares(rows: list[list[str]]) -> bool:

@@ -1,12 +1,13 @@
 """What was understood of the genotypes, and what looks wrong in them."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
-from popdask.data.genotypes import Genotypes
+from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.markers import has_heterozygote
 from popdask.data.missing import are_fragment_sizes
 from popdask.data.samples import coordinate_columns, location_column
@@ -14,6 +15,7 @@ from popdask.data.text.words import number
 from popdask.errors import SettingError, some
 
 _FAR_BASE_PAIRS = 100
+_SHOWN = 5
 _UNEVEN_RATIO = 10
 _MOSTLY_MISSING = 0.5
 
@@ -43,7 +45,8 @@ def describe(genotypes: Genotypes) -> dict[str, Any]:
         "individuals": genotypes.num_individuals,
         "loci": genotypes.num_loci,
         "ploidy": genotypes.ploidy,
-        "missing_copies": round(genotypes.missing_share * genotypes.calls.size),
+        "ploidies": {str(p): n for p, n in sorted(Counter(genotypes.ploidies().tolist()).items())},
+        "missing_copies": genotypes.missing_copies,
         "missing_share": float(genotypes.missing_share),
         "missing_codes": source.get("missing_codes", []),
         "most_missing_individual": _worst(genotypes.ids, by_individual),
@@ -53,6 +56,8 @@ def describe(genotypes: Genotypes) -> dict[str, Any]:
         "invariant_loci": int((alleles == 1).sum()),
         "first_and_last_individual": genotypes.ids[[0, -1]].tolist(),
         "first_and_last_locus": genotypes.locus_names[[0, -1]].tolist(),
+        "preview": _preview(genotypes),
+        "roles": source.get("roles", []),
         "markers": _markers(genotypes),
         "columns": list(genotypes.samples.columns),
         "coordinates": list(coordinates[:2]) if coordinates else None,
@@ -78,6 +83,21 @@ def require_settled(genotypes: Genotypes) -> None:
 def _questions(genotypes: Genotypes) -> list[str]:
     source = genotypes.source
     return list(filter(None, [*source.get("questions", ()), source.get("marker_question")]))
+
+
+def _preview(genotypes: Genotypes) -> dict[str, Any]:
+    """The first individuals at the first loci. Likelihoods are shown as the likeliest genotype."""
+    calls = genotypes.calls[:_SHOWN, :_SHOWN]
+    if genotypes.likelihoods is not None:
+        likeliest = genotypes.likelihoods[:_SHOWN, :_SHOWN].argmin(axis=2)[..., None] > [1, 0]
+        calls = np.where(calls[..., :1] < 0, MISSING, likeliest)
+    places = np.where(calls < 0, -1, genotypes.allele_offsets[: calls.shape[1], None] + calls)
+    names = np.append(genotypes.allele_names[: places.max() + 1], "?")[places].tolist()
+    rows = zip(genotypes.ids.tolist(), names, genotypes.ploidies().tolist(), strict=False)
+    return {
+        "loci": genotypes.locus_names[:_SHOWN].tolist(),
+        "individuals": {name: ["/".join(call[:own]) for call in row] for name, row, own in rows},
+    }
 
 
 def _worst(names: np.ndarray, shares: np.ndarray) -> dict[str, Any]:

@@ -46,6 +46,10 @@ class Genotypes:
     holds the allele of one read."""
     map_distances: np.ndarray | None = None
     """(locus,): the distance from the previous locus; negative where a linkage group starts."""
+    chromosomes: np.ndarray | None = None
+    """(locus,) text, as the file names them."""
+    positions: np.ndarray | None = None
+    """(locus,): base pairs along `chromosomes`."""
     phased: bool = False
     """Whether each copy index is one haplotype."""
     phase: np.ndarray | None = None
@@ -88,9 +92,36 @@ class Genotypes:
     @property
     def missing_share(self) -> float:
         """Of the allele copies or, with likelihoods, of the genotypes."""
-        return 1 - self._allele_counts.sum() / self.calls.size * (
-            1 + (self.likelihoods is not None)
+        return self.missing_copies / (int(self.ploidies().sum()) * self.num_loci)
+
+    @property
+    def missing_copies(self) -> int:
+        """Without the padding of individuals whose file gives them a lower ploidy."""
+        seen = int(self._allele_counts.sum()) * (1 + (self.likelihoods is not None))
+        return int(self.ploidies().sum()) * self.num_loci - seen
+
+    def ploidies(self) -> np.ndarray:
+        """(sample,): each individual's own ploidy."""
+        own = self.source.get("ploidies", {})
+        return np.array(
+            [min(own.get(name, self.ploidy), self.ploidy) for name in self.ids.tolist()]
         )
+
+    def copies_of(self, alleles: np.ndarray) -> np.ndarray:
+        """(sample, locus) int8: the copies of one allele of each locus, or `MISSING` for a genotype
+        that is not whole. Those of a lower ploidy are scaled up to the highest."""
+        counts = np.empty(self.calls.shape[:2], np.int8)
+        alleles, ploidies = alleles.astype(self.calls.dtype), self.ploidies()
+        for rows in blocks(self.num_individuals, self.calls[0].size):
+            first, *others = np.moveaxis(self.calls[rows], 2, 0).copy()
+            found, own = (first == alleles).view(np.int8), ploidies[rows, None]
+            for copy, calls in enumerate(others, 1):
+                found += calls == alleles
+                first |= calls if (own > copy).all() else calls * (own > copy)
+            if (own < self.ploidy).any():
+                found = np.rint(found * (self.ploidy / own)).astype(np.int8)
+            counts[rows] = found | -(first < 0).view(np.int8)
+        return counts
 
     def nulls(self) -> np.ndarray:
         """(locus,): `null_alleles`, or `NO_NULL` throughout."""
@@ -126,6 +157,8 @@ class Genotypes:
             locus_names=self.locus_names[kept],
             null_alleles=None if self.null_alleles is None else self.null_alleles[kept],
             dosage_unknown=None if self.dosage_unknown is None else self.dosage_unknown[kept],
+            chromosomes=None if self.chromosomes is None else self.chromosomes[kept],
+            positions=None if self.positions is None else self.positions[kept],
             map_distances=self._distances_between(kept),
             phase=self._phase_at(kept),
             likelihoods=None if self.likelihoods is None else self.likelihoods.take(kept, axis=1),

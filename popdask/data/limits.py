@@ -9,10 +9,20 @@ MAX_ALLELES = 2_000
 """At one locus."""
 MAX_COPIES = 4_000_000_000
 """Individuals x loci x ploidy: the bytes that the genotypes alone take in memory."""
+MAX_ROWS = 4 * MAX_INDIVIDUALS
+"""In a table, whether they are individuals, copies or loci."""
 MAX_LINE = 500_000_000
 """Characters in one line of a text file."""
 MAX_WORKBOOK_BYTES = 1_000_000_000
 """A workbook's size once unpacked."""
+
+
+def check_rows(where: object, rows: int, cells: int) -> None:
+    if rows > MAX_ROWS or cells > MAX_COPIES:
+        raise InputError(
+            f"{where}: the file passes the limit of {MAX_ROWS:,} rows or {MAX_COPIES:,} cells. "
+            "Analyse a subset of the data."
+        )
 
 
 def check_size(where: object, individuals: int, loci: int, ploidy: int) -> None:

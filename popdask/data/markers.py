@@ -12,7 +12,7 @@ from popdask.errors import InputError, SettingError, some
 from popdask.settings.reading import ReadOptions
 
 _UNSEEN_NULL = "null"
-_STATE_THEIR_PLOIDY = ("vcf", "beagle", "plink", "array", "xarray")
+_STATE_THEIR_PLOIDY = ("vcf", "beagle", "plink", "vcftools", "dart", "stacks", "array", "xarray")
 
 
 def declare(genotypes: Genotypes, options: ReadOptions) -> Genotypes:

@@ -1,7 +1,7 @@
 """Which codes mean "missing". Negative numbers and words such as NA always do; 0 depends."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -53,6 +53,24 @@ def find_missing(
     elif "0" in rest and zero_missing:
         found.codes.add("0")
     return found
+
+
+def with_deletions(cells: Cells, given: Collection[str]) -> tuple[Cells, list[str]]:
+    """A dash is a deletion where it pairs with a base, as in `T-`. Also any question on that."""
+    if "-" not in cells.words or "-" in given or Kind.BASE not in map(kind_of, cells.words):
+        return cells, []
+    dash = cells.lookup(lambda word: word == "-").max(axis=2)
+    paired = (dash & cells.lookup(lambda word: kind_of(word) is Kind.BASE).any(axis=2)).any(axis=0)
+    if not paired.any():
+        return cells, []
+    others = {w for w in cells.words if kind_of(w) is Kind.GAP or number(w) <= 0} - {"-", ""}
+    if given or others or not dash[:, ~paired].any():
+        return replace(cells, words=["del" if word == "-" else word for word in cells.words]), []
+    return cells, [
+        "A dash stands beside a base, as a deletion does, and is counted as missing for now. Give "
+        "--missing=- if it always means missing, or --missing 0 if it is always a deletion. If it "
+        "means both, write the missing genotypes as 0."
+    ]
 
 
 def are_fragment_sizes(values: np.ndarray) -> bool:

@@ -1,5 +1,6 @@
 """`read`: from a file or an array to genotypes, with their sample table, filtered."""
 
+from functools import partial
 from os import PathLike
 from typing import Any, Unpack
 
@@ -9,12 +10,12 @@ import pandas as pd
 from popdask.data import filters, markers
 from popdask.data.genotypes import Genotypes
 from popdask.data.readers import arrays, detection
-from popdask.data.samples.joining import join
+from popdask.data.samples.joining import join_all
 from popdask.data.text.grid import frame_grid
 from popdask.errors import InputError
 from popdask.settings.fields import sort_options
 from popdask.settings.keywords import ReadKeywords
-from popdask.settings.reading import ReadOptions
+from popdask.settings.reading import ReadOptions, tables_in
 
 
 def read(source: Any, **options: Unpack[ReadKeywords]) -> Genotypes:
@@ -28,30 +29,26 @@ def read(source: Any, **options: Unpack[ReadKeywords]) -> Genotypes:
         `Genotypes`, to join or filter them.
     **options
         Any field of `popdask.settings.reading.ReadOptions`. `samples` and `sites` may also be
-        data frames.
+        data frames, or lists of tables.
 
     Examples
     --------
     >>> read(np.array([[[144, 146]], [[146, -9]]])).allele_counts().tolist()
     [1, 2]
     """
-    frames = {name: t for name, t in options.items() if isinstance(t, pd.DataFrame)}
-    given = ReadOptions(**sort_options({**options, **dict.fromkeys(frames, "-")}, ReadOptions)[0])
-    genotypes = _read_source(source, given)
+    given = ReadOptions(**sort_options(options, ReadOptions)[0])
+    try:
+        genotypes = _read_source(source, given)
+    except MemoryError:
+        raise InputError(
+            f"{source if isinstance(source, str | PathLike) else 'The genotypes'}: the data do not "
+            "fit in this computer's memory. Analyse a subset, or use a larger computer."
+        ) from None
     if not isinstance(source, Genotypes):
         _check_counts(genotypes, given)
     genotypes = markers.declare(genotypes, given)
-    if given.samples:
-        genotypes = join(
-            genotypes,
-            frames.get("samples", given.samples),
-            id_column=given.id_column,
-            by_order=given.join_by_order,
-            excused=None if given.join_by_order else filters.left_out_by_id(genotypes, given),
-        )
-    if given.sites:
-        excused = filters.left_out_by_id(genotypes, given)
-        genotypes = join(genotypes, frames.get("sites", given.sites), excused=excused)
+    excused = partial(filters.left_out_by_id, options=given)
+    genotypes = join_all(genotypes, tables_in(options), given, excused)
     return filters.apply_filters(genotypes, given)
 
 

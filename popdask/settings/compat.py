@@ -8,7 +8,7 @@ from popdask.settings.fields import About, Options
 
 _project = partial(About, section="A STRUCTURE project", metavar="FILE")
 
-TABLE_OPTIONS = ("samples", "id_column", "join_by_order")
+TABLE_OPTIONS = ("samples", "id_column", "join_by_order", "encoding")
 """The fields of `ReadOptions` that an import takes."""
 
 

@@ -198,7 +198,7 @@ def test_plink_as_other_programs_write_it(tmp_path, saved):
     ("ped", "loci", "message"),
     [
         (PED.replace("0 0\n", "X X\n"), MAP, "a.ped, line 2: 'X', at locus s2, is not an allele"),
-        (PED.replace("G", "-"), MAP, "a.ped, line 1: '- T', at locus s2, is half missing"),
+        (PED.replace("G", "0"), MAP, "a.ped, line 1: '0 T', at locus s2, is half missing"),
         (PED, "# a\n1 s1 0 1\n1 s2 NaN 2\n", "a.map, line 3: the position 'NaN'"),
         (PED, "1 s1 0 1\n1 s2 0,5 2\n", "a.map, line 2: the position '0,5'"),
         (PED, "# a\n", "a.map: the file is empty"),

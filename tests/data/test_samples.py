@@ -109,10 +109,85 @@ def test_columns(join):
         samples.labels(table, "soil")
 
 
-def test_thousands_are_not_guessed(join):
-    text = "id\tdepth\tlat\n007\t1,200\t1\n7\t950\t2\nb 2\t3\t{}\n"
-    assert samples.numbers(join(text.format("3.5")), "depth")[0] == 1200
-    assert samples.numbers(join(text.format("3,5")), "depth")[0] == 1.2
-    assert samples.numbers(join(text.replace(",", ".").format("3,5")), "depth")[0] == 1200
-    with pytest.raises(InputError, match="'1,200'"):
-        samples.numbers(join(text.format("3")), "depth")
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["98.125", "120", "45.375"], [98.125, 120, 45.375]),
+        (["1,200", "950", "3.5"], [1200, 950, 3.5]),
+        (["1,200", "950", "3,5"], [1.2, 950, 3.5]),
+        (["1.200", "950", "3,5"], [1200, 950, 3.5]),
+        (["1.200", "1.234.567", "3"], [1200, 1234567, 3]),
+        (["1 200", "950", "3"], [1200, 950, 3]),
+        (["1,200", "950", "3"], None),
+    ],
+)
+@pytest.mark.parametrize("separator", "\t;")
+@pytest.mark.parametrize("other", ["1", "1,2", "1.2"])
+def test_a_column_alone_decides_its_decimal_mark(join, cells, expected, separator, other):
+    rows = [("id", "depth", "plate"), *zip(("007", "7", "b 2"), cells, [other] * 3, strict=True)]
+    table = join("".join(separator.join(row) + "\n" for row in rows))
+    if expected:
+        assert samples.numbers(table, "depth").tolist() == expected
+    else:
+        with pytest.raises(InputError, match="'1,200'"):
+            samples.numbers(table, "depth")
+
+
+def places(heading, latitude, longitude="72"):
+    rows = (f"{name}\t{latitude}\t{longitude}\n" for name in ("007", "7", "b 2"))
+    return f"id\t{heading}\tlongitude\n" + "".join(rows)
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell"),
+    [
+        ("latitude", "41°10'30\"S"),
+        ("latitude", "S 41º 10.5\u2032"),
+        ("latitude", "41 10 30 s"),
+        ("latitude", "41d10m30sS"),
+        ("latitude", "-41:10:30"),
+        ("latitude", "41,175° S"),
+        ("Lat (d m s)", "-41 10 30"),
+        ("Latitude (°S)", "41.175"),
+        ("Latitude (°S)", "-41.175"),
+        ("lat_S", "41°10.5'"),
+        ("Latitude (°N)", "-41,175"),
+    ],
+)
+def test_coordinates_as_people_type_them(join, heading, cell):
+    assert samples.numbers(join(places(heading, cell)), "latitude") == pytest.approx(-41.175)
+
+
+@pytest.mark.parametrize(
+    ("cell", "message"),
+    [("145.1", "swapped"), ("41.2 E", "swapped"), ("41°70'", "no angle"), ("-41 N", "disagree")],
+)
+def test_impossible_coordinates(join, cell, message):
+    with pytest.raises(InputError, match=f"t.csv, line 2: .*{message}"):
+        join(places("latitude", cell))
+
+
+def test_projected_coordinates_under_the_wrong_heading_are_kept(join):
+    table = join(places("lat", "5427173.2", "442694.1"))
+    assert samples.coordinate_columns(table) == ("longitude", "lat", False)
+
+
+def test_several_tables_are_all_joined(cli, tmp_path):
+    data = save(tmp_path / "g.csv", [["id", "A", "B"], *([n, "1/2", "2/2"] for n in "abc")], ",")
+    first = save(tmp_path / "a.tsv", [["id", "site"], ["a", "N"], ["b", "N"], ["c", "S"]])
+    second = save(tmp_path / "b.tsv", [["site", "depth"], ["S", 5], ["N", 7]])
+    assert "site, depth" in cli("check", data, "--samples", first, "--samples", second).stdout
+    table = popdask.read(data, samples=[pd.read_table(first), second]).samples
+    assert table["depth"].tolist() == ["7", "7", "5"]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "site"),
+    [("cp1250", "Łódź"), ("windows-1251", "Москва"), ("shift_jis", "東京"), ("mac_roman", "Höhe")],
+)
+def test_other_encodings_are_shown_and_mended(tmp_path, encoding, site):
+    path = tmp_path / "t.csv"
+    path.write_bytes(f"id,site\n007,{site}\n7,b\nb 2,b\n".encode(encoding))
+    assert "--encoding" in " ".join(popdask.check(genotypes(), samples=path)["notes"])
+    found = popdask.check(genotypes(), samples=path, encoding=encoding)
+    assert (found["sites"][0]["name"], found["notes"]) == (site, [])

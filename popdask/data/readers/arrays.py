@@ -9,7 +9,7 @@ import pandas as pd
 from popdask.data.encoding import encode, from_counts, sample_table
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.limits import check_size
-from popdask.data.readers.positions import BASES_IN_A_MEGABASE, with_map
+from popdask.data.readers.positions import with_map
 from popdask.data.text.words import number
 from popdask.errors import InputError
 from popdask.settings.reading import ReadOptions
@@ -93,5 +93,4 @@ def read_dataset(dataset: Any, options: ReadOptions) -> Genotypes:
         return genotypes
     contigs, names = dataset["variant_contig"].to_numpy(), text("contig_id")
     chromosomes = np.char.add("contig", contigs.astype(str)) if names is None else names[contigs]
-    places = dataset["variant_position"].to_numpy() / BASES_IN_A_MEGABASE
-    return with_map(genotypes, chromosomes, places, "Mb")
+    return with_map(genotypes, chromosomes, dataset["variant_position"].to_numpy())

@@ -1,4 +1,4 @@
-"""PLINK 1: .bed, .bim and .fam, or the text pair .ped and .map. Any one file names the set."""
+"""PLINK 1's sets of files: .bed, .ped and .tped, each with its tables. Any one names the set."""
 
 import re
 from collections.abc import Iterator
@@ -12,34 +12,39 @@ import pandas as pd
 
 from popdask.data.encoding import from_counts, sample_table
 from popdask.data.genotypes import MISSING, Genotypes
-from popdask.data.limits import check_size
+from popdask.data.limits import check_rows, check_size
 from popdask.data.readers.alleles import to_genotypes
-from popdask.data.readers.positions import BASES_IN_A_MEGABASE, with_map
+from popdask.data.readers.positions import with_map
+from popdask.data.samples.tables import plink_samples
 from popdask.data.text.cells import Cells, Row, clean
 from popdask.data.text.decoding import TextFile
 from popdask.data.text.words import Kind, kind_of
 from popdask.errors import InputError
 from popdask.settings.reading import ReadOptions
 
-SUFFIXES = (".bed", ".bim", ".fam", ".ped", ".map")
+_SETS = (
+    (".bed", ".bim", ".fam"),
+    (".ped", ".map"),
+    (".tped", ".tfam"),
+    (".pgen", ".pvar", ".psam"),
+)
+SUFFIXES = tuple(suffix for suffixes in _SETS for suffix in suffixes)
 _MAGIC = b"\x6c\x1b\x01"
 _PEDIGREE = 6
 # Bases, Illumina's A and B, and the ways to write an insertion or a deletion.
-_LETTERS = re.compile(r"[ACGT]+|[BDI]|<\w+>", re.IGNORECASE)
+_LETTERS = re.compile(r"[ACGT]+|[BDI+]|ins|del|<\w+>", re.IGNORECASE)
 
 
-def member(path: Path) -> Path | None:
-    """A file of the set that `path` names, whether by one of its files or by their shared stem."""
-    if path.suffix.lower() in SUFFIXES:
-        return path
-    stems = (Path(f"{path}{suffix}") for suffix in (".bed", ".ped"))
-    return None if path.exists() else next((stem for stem in stems if stem.exists()), None)
-
-
-def files(path: Path) -> list[Path]:
-    """The whole set, with the genotypes first."""
-    suffixes = SUFFIXES[3:] if path.suffix.lower() in SUFFIXES[3:] else SUFFIXES[:3]
+def files(path: Path) -> list[Path] | None:
+    """The set that `path` names, by one of its files or by their stem, with the genotypes first."""
+    if path.suffix.lower() not in SUFFIXES:
+        stems = (Path(f"{path}{suffixes[0]}") for suffixes in _SETS)
+        stem = None if path.exists() else next((stem for stem in stems if stem.exists()), None)
+        return files(stem) if stem else None
+    suffixes = next(suffixes for suffixes in _SETS if path.suffix.lower() in suffixes)
     found = [path.with_suffix(s.upper() if path.suffix.isupper() else s) for s in suffixes]
+    if not found[1].is_file() and (packed := Path(f"{found[1]}.zst")).is_file():
+        found[1] = packed
     for needed in (path, *found):
         if not needed.is_file():
             together = ", ".join(suffixes)
@@ -49,23 +54,32 @@ def files(path: Path) -> list[Path]:
     return found
 
 
-def read(path: Path, options: ReadOptions) -> Genotypes:
-    found = files(path)
+def read(found: list[Path], options: ReadOptions) -> Genotypes:
     source = {
         "file": str(found[0]),
         "format": "plink",
         "layout": ", ".join(p.suffix for p in found),
     }
-    loci = _table(found[1], (6,) if len(found) == 3 else (4, 3))
+    listing = found[0 if found[0].suffix.lower() == ".tped" else 1]
+    loci = table(listing, (6,) if len(found) == 3 else (4, 3), options, listing == found[0])
+    names = locus_names(loci[0], loci[1], loci[min(3, len(loci) - 1)])
     if len(found) == 3:
-        genotypes = _read_bed(found[0], _table(found[2], (_PEDIGREE,)), loci, source)
+        people = table(found[2], (_PEDIGREE,), options)
+        genotypes = _read_bed(found[0], _samples(*people[:2]), loci, names, source)
+    elif listing == found[0]:
+        people = table(found[1], (_PEDIGREE,), options)
+        genotypes = _read_tped(found[0], _samples(*people[:2]), names, options, source)
     else:
-        genotypes = _read_ped(TextFile(found[0]), loci, options, source)
-    centimorgans = _positions(found[1], loci[2]) if len(loci) > 3 else np.zeros(1)
-    if centimorgans.any():
-        return with_map(genotypes, np.array(loci[0]), centimorgans, "cM")
-    bases = _positions(found[1], loci[min(3, len(loci) - 1)])
-    return with_map(genotypes, np.array(loci[0]), bases / BASES_IN_A_MEGABASE, "Mb")
+        genotypes = _read_ped(found[0], names, options, source)
+    bases = positions(listing, loci[min(3, len(loci) - 1)])
+    centimorgans = positions(listing, loci[2]) if len(loci) > 3 else 0 * bases
+    if not (kept := bases >= 0).all():
+        if not kept.any():
+            raise InputError.at(listing, None, "every position is negative, which excludes it.")
+        note = f"{(~kept).sum():,} variants with a negative position are left out, as in PLINK."
+        genotypes = genotypes.take_loci(kept).noting(notes=[note])
+    genotypes = genotypes.noting(notes=TextFile(found[-1], options.encoding).notes())
+    return with_map(genotypes, np.array(loci[0])[kept], bases[kept], centimorgans[kept])
 
 
 def _lines(file: TextFile) -> Iterator[tuple[int, str]]:
@@ -77,29 +91,34 @@ def _lines(file: TextFile) -> Iterator[tuple[int, str]]:
     yield from lines
 
 
-def _table(path: Path, widths: tuple[int, ...]) -> list[list[str]]:
-    """The columns of a small file of words. The first line chooses among the `widths`."""
-    file = TextFile(path)
+def table(
+    path: Path, widths: tuple[int, ...], options: ReadOptions, more: bool = False
+) -> list[list[str]]:
+    """The columns of a file of words. The first line chooses among the `widths`.
+
+    With `more`, further columns follow, which are passed over.
+    """
+    file = TextFile(path, options.encoding)
     words: list[str] = []
     width = widths[0]
     for number, line in _lines(file):
-        cells = clean(line).split()
+        cells = line.split(None, width)[:width] if more else clean(line).split()
         if not words and len(cells) in widths:
             width = len(cells)
         if len(cells) != width:
             raise file.error(
                 number,
-                f"there are {len(cells)} values, but PLINK needs {width}, with spaces or tabs "
+                f"there are {len(cells)} values, but {width} are needed, with spaces or tabs "
                 "between them. Mend the line; a name may hold no space.",
             )
         words += cells
     return [words[column::width] for column in range(width)]
 
 
-def _positions(path: Path, cells: list[str]) -> np.ndarray:
+def positions(path: Path, cells: list[str]) -> np.ndarray:
     values = np.asarray(pd.to_numeric(cells, errors="coerce"), float)
     if len(bad := np.flatnonzero(~np.isfinite(values))):
-        line, _ = next(islice(_lines(TextFile(path)), bad[0], None))
+        line, _ = next(islice(_lines(TextFile(path, "latin_1")), bad[0], None))
         raise InputError.at(
             path,
             line,
@@ -109,25 +128,25 @@ def _positions(path: Path, cells: list[str]) -> np.ndarray:
     return values
 
 
-def _names(loci: list[list[str]]) -> list[str]:
-    places = zip(loci[0], loci[1], loci[min(3, len(loci) - 1)], strict=True)
+def locus_names(chromosomes: list[str], names: list[str], bases: list[str]) -> list[str]:
+    places = zip(chromosomes, names, bases, strict=True)
     return [f"{chromosome}:{place}" if name == "." else name for chromosome, name, place in places]
 
 
 def _samples(families: list[str], ids: list[str]) -> pd.DataFrame:
-    """The family column is the population, where it puts individuals into groups."""
-    grouping = 1 < len(set(families)) < len(families)
-    if len(set(ids)) < len(ids):
-        ids = [f"{family}_{name}" for family, name in zip(families, ids, strict=True)]
-    return sample_table(len(ids), ids, {"population": families} if grouping else None)
+    return sample_table(len(ids), *plink_samples(families, ids))
 
 
 def _read_bed(
-    path: Path, people: list[list[str]], loci: list[list[str]], source: dict[str, Any]
+    path: Path,
+    samples: pd.DataFrame,
+    loci: list[list[str]],
+    names: list[str],
+    source: dict[str, Any],
 ) -> Genotypes:
     from bed_reader import open_bed
 
-    individuals, count = len(people[0]), len(loci[0])
+    individuals, count = len(samples), len(names)
     check_size(path, individuals, count, 2)
     if not TextFile(path).start.startswith(_MAGIC):
         raise InputError.at(
@@ -145,7 +164,7 @@ def _read_bed(
     _refuse_lost_individuals(path, individuals, count)
     # The file counts the .bim's first allele, which `from_counts` wants second.
     alleles = np.array([loci[5], loci[4]], dtype="U24").T
-    return from_counts(counts, 2, _samples(people[0], people[1]), _names(loci), source, alleles)
+    return from_counts(counts, 2, samples, names, source, alleles)
 
 
 def _refuse_lost_individuals(path: Path, individuals: int, loci: int) -> None:
@@ -161,21 +180,56 @@ def _refuse_lost_individuals(path: Path, individuals: int, loci: int) -> None:
             )
 
 
-def _read_ped(
-    file: TextFile, loci: list[list[str]], options: ReadOptions, source: dict[str, Any]
-) -> Genotypes:
-    width = _PEDIGREE + 2 * len(loci[0])
+def _rows(
+    path: Path, leading: int, count: int, what: str, options: ReadOptions
+) -> tuple[list[Row], Cells]:
+    """The rows, and their (row, genotype, copy) alleles. A genotype is `A G` or, compound, `AG`."""
+    file = TextFile(path, options.encoding)
+    for counts in file.counts(None):
+        check_rows(path, *counts)
     rows = [Row.split(n, line, None) for n, line in _lines(file)]
+    compound = len(rows[0]) == leading + count and len(rows[0][leading]) == 2
+    width = leading + count * (2 - compound)
     for row in rows:
         if len(row) != width:
             raise file.error(
                 row.line,
-                f"there are {len(row)} values, but the .map's {len(loci[0])} loci need {width}. "
-                "Use two files that were written together.",
+                f"there are {len(row)} values, but the {count} {what} need {width}. Use two files "
+                "that were written together.",
             )
-    cells = Cells.gather(file.path, rows, np.arange(_PEDIGREE, width))
-    cells = replace(cells, codes=cells.codes.reshape(len(rows), -1, 2))
-    names = _names(loci)
+    cells = Cells.gather(path, rows, np.arange(leading, width))
+    if compound:
+        return rows, cells.expand([list(w) if len(w) == 2 else [f"{w}?"] * 2 for w in cells.words])
+    return rows, replace(cells, codes=cells.codes.reshape(len(rows), -1, 2))
+
+
+def _read_ped(
+    path: Path, names: list[str], options: ReadOptions, source: dict[str, Any]
+) -> Genotypes:
+    rows, cells = _rows(path, _PEDIGREE, len(names), "loci of the .map", options)
+    samples = _samples([row[0] for row in rows], [row[1] for row in rows])
+    return _from_text(cells, samples, names, options, source)
+
+
+def _read_tped(
+    path: Path,
+    samples: pd.DataFrame,
+    names: list[str],
+    options: ReadOptions,
+    source: dict[str, Any],
+) -> Genotypes:
+    cells = _rows(path, 4, len(samples), "individuals of the .tfam", options)[1]
+    cells = replace(cells, codes=cells.codes.swapaxes(0, 1).copy(), sideways=True)
+    return _from_text(cells, samples, names, options, source)
+
+
+def _from_text(
+    cells: Cells,
+    samples: pd.DataFrame,
+    names: list[str],
+    options: ReadOptions,
+    source: dict[str, Any],
+) -> Genotypes:
     cells.refuse(
         [
             not (kind_of(w) <= Kind.WHOLE or _LETTERS.fullmatch(w) or w in options.missing)
@@ -186,16 +240,16 @@ def _read_ped(
             "or 0 if it is missing; --missing can name another code for that."
         ),
     )
-    samples = _samples([row[0] for row in rows], [row[1] for row in rows])
     genotypes = to_genotypes(cells, samples, names, options, source, not options.missing)
     # PLINK allows no half-missing call, so one shows that an allele was taken for a missing code.
-    for row, calls in zip(rows, genotypes.calls, strict=True):
+    for row, calls in enumerate(genotypes.calls):
         if len(halves := np.flatnonzero((calls[:, 0] == MISSING) != (calls[:, 1] == MISSING))):
-            at = _PEDIGREE + 2 * halves[0]
-            raise file.error(
-                row.line,
-                f"'{row[at]} {row[at + 1]}', at locus {names[halves[0]]}, is half missing, which "
-                "PLINK does not allow. If 0 is an allele, name the missing code with --missing. "
-                "Otherwise write both alleles, with D for a deletion, or neither.",
+            first, second = (cells.words[code] for code in cells.codes[row, halves[0]])
+            raise InputError.at(
+                cells.path,
+                int(cells.lines[halves[0] if cells.sideways else row]),
+                f"'{first} {second}', at locus {names[halves[0]]}, is half missing, which PLINK "
+                "does not allow. If 0 is an allele, name the missing code with --missing. "
+                "Otherwise write both alleles, or neither.",
             )
     return genotypes

@@ -7,27 +7,34 @@ import numpy as np
 from popdask.data.genotypes import Genotypes
 from popdask.errors import some
 
-_UNPLACED = ("0", "un", "Un", ".")
+UNPLACED = ("0", "un", "Un", "UNKNOWN", "NA", ".", "")
 _NOT_AUTOSOMES = {"X", "Y", "Z", "W", "XY", "M", "MT"}
-BASES_IN_A_MEGABASE = 1e6
+_BASES_IN_A_MEGABASE = 1e6
 
 
 def with_map(
-    genotypes: Genotypes, chromosomes: np.ndarray, positions: np.ndarray, unit: str
+    genotypes: Genotypes,
+    chromosomes: np.ndarray,
+    bases: np.ndarray,
+    centimorgans: np.ndarray | None = None,
 ) -> Genotypes:
-    """With distances in `unit`, if any two neighbouring loci share a chromosome.
+    """With each locus's place, and with distances if any two neighbours share a chromosome.
 
-    Callers pass base pairs as megabases. A megabase is about a centimorgan, so that the default
-    prior on the rate of ancestry changes suits both.
+    Without centimorgans, distances are in megabases. A megabase is about a centimorgan, so that the
+    default prior on the rate of ancestry changes suits both.
     """
+    genotypes = replace(genotypes, chromosomes=chromosomes, positions=bases.astype(np.int64))
+    positions, unit = bases / _BASES_IN_A_MEGABASE, "Mb"
+    if centimorgans is not None and centimorgans.any():
+        positions, unit = centimorgans, "cM"
     steps = np.diff(positions, prepend=np.nan)
-    same = np.append(False, chromosomes[1:] == chromosomes[:-1]) & ~np.isin(chromosomes, _UNPLACED)
+    same = np.append(False, chromosomes[1:] == chromosomes[:-1]) & ~np.isin(chromosomes, UNPLACED)
     names = {name.upper().removeprefix("CHR") for name in chromosomes[~same].tolist()}
     warnings = []
     if odd := sorted(names & _NOT_AUTOSOMES):
         warnings.append(
             f"Some loci are on chromosome {some(odd)}. The models take every locus to be on an "
-            "autosome, so remove those first."
+            "autosome, so leave those out with --drop-loci chromosome=NAME."
         )
     if (same & (steps < 0)).any():
         warnings.append(

@@ -1,7 +1,7 @@
 """VCF, plain or compressed, a block of lines at a time.
 
-The parser is our own because the libraries that wrap htslib have no wheels for Windows, and the
-rest make an object for each call.
+The parser is our own because the libraries that wrap htslib have no wheels for Windows, the rest
+make an object for each call, and none names the line and the individual of a damaged genotype.
 """
 
 import re
@@ -14,7 +14,7 @@ import numpy as np
 from popdask.data.encoding import from_codes, index_type, sample_table
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.limits import MAX_ALLELES, check_size
-from popdask.data.readers.positions import BASES_IN_A_MEGABASE, with_map
+from popdask.data.readers.positions import with_map
 from popdask.data.readers.vcf_fields import Fields
 from popdask.data.reads import from_scores
 from popdask.data.text.cells import Cells, clean
@@ -49,6 +49,8 @@ class _Sites:
     """Genotypes that were called from no reads."""
     reads: Any = 0
     """Each individual's total."""
+    ploidies: Any = 0
+    """The most copies in any called genotype of each individual."""
     phase_sets: bool = False
     phasing: set[bool] = field(default_factory=set)
     """Whether the heterozygotes seen so far were phased."""
@@ -69,6 +71,8 @@ def read(file: TextFile, options: ReadOptions) -> Genotypes:
     for numbers, fields in _blocks(file, lines, len(ids), sites):
         blocks.append(_calls(file, numbers, fields, ids, sites))
         check_size(file.path, len(ids), len(sites.names), blocks[-1].shape[2])
+        for rows, _ in file.counts() if len(blocks) == 1 else ():
+            check_size(file.path, len(ids), rows, blocks[0].shape[2])
     if all((block == MISSING).all() for block in blocks):
         raise file.error(None, "there are no called genotypes (the GT field). Call them first.")
     shape = len(ids), len(sites.names), max(block.shape[2] for block in blocks)
@@ -83,6 +87,9 @@ def read(file: TextFile, options: ReadOptions) -> Genotypes:
     phased = sites.phasing == {True} and not sites.phase_sets
     source = _source(file, sites, "phased" if phased else "unphased")
     samples = sample_table(len(ids), ids)
+    if len(set(sites.ploidies.tolist()) - {0}) > 1:
+        own = np.where(sites.ploidies, sites.ploidies, shape[2]).tolist()
+        source["ploidies"] = dict(zip(samples.index, own, strict=True))
     if sites.reads.any():
         depths = (sites.reads / len(sites.names)).round(2).tolist()
         source["read_depth"] = dict(zip(samples.index, depths, strict=True))
@@ -106,8 +113,7 @@ def _source(file: TextFile, sites: _Sites, layout: str) -> dict[str, Any]:
 
 
 def _with_map(genotypes: Genotypes, sites: _Sites, kept: Any) -> Genotypes:
-    places = np.array(sites.positions)[kept] / BASES_IN_A_MEGABASE
-    return with_map(genotypes, np.array(sites.chromosomes)[kept], places, "Mb")
+    return with_map(genotypes, np.array(sites.chromosomes)[kept], np.array(sites.positions)[kept])
 
 
 def _has_few_reads(file: TextFile) -> bool:
@@ -226,6 +232,8 @@ def _calls(
     table = np.full((len(words), max(map(len, parts))), MISSING)
     for row, part in zip(table, parts, strict=True):
         row[: len(part)] = [MISSING if allele == "." else int(allele) for allele in part]
+    sizes = np.array([len(part) * (set(part) != {"."}) for part in parts], np.int8)
+    sites.ploidies = np.maximum(sites.ploidies, sizes.take(cells.codes).max(axis=0))
     offsets = np.array(sites.offsets[-len(numbers) - 1 :])
     counts = np.diff(offsets)
     if len(beyond := np.argwhere(table.max(axis=1)[cells.codes] >= counts[:, None])):

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from popdask.data.samples import headings
+from popdask.data.samples.coordinates import STAND_INS
 from popdask.errors import InputError, SettingError, some, suggest
 
 __all__ = [
@@ -21,7 +22,6 @@ __all__ = [
 ]
 
 EARTH_RADIUS = 6371.0
-_STAND_INS = (-999, -9999, -99999)
 
 
 def find_column(table: pd.DataFrame, name: str) -> str:
@@ -44,6 +44,9 @@ def _matches(table: pd.DataFrame, name: str) -> list[str]:
             return found
     if headings.fold(name) in headings.POPULATIONS:
         return headings.find(table.columns, headings.POPULATIONS)
+    for names in (headings.LATITUDES, headings.LONGITUDES):
+        if headings.key(name) in names:
+            return headings.find(table.columns, names)
     return [column for column in table.columns if column == headings.standard(name)]
 
 
@@ -85,10 +88,10 @@ def numbers(table: pd.DataFrame, column: str) -> np.ndarray:
     if (bad := ~np.isfinite(values)).any():
         raise InputError(
             f"{column} is not a plain number for {some(table.index[bad])}: the first is "
-            f"{cells[bad].iloc[0]!r}. Write numbers as 1234.5, with no unit, and coordinates in "
-            f"decimal degrees. If the values are categories, use factor({column})."
+            f"{cells[bad].iloc[0]!r}. Write numbers as 1234.5, with no unit and no mark between "
+            f"thousands. If the values are categories, use factor({column})."
         )
-    stand_in = np.isin(values, _STAND_INS)
+    stand_in = np.isin(values, STAND_INS)
     if stand_in.any() and values[~stand_in].min(initial=0) > values[stand_in].max() / 2:
         raise InputError(
             f"{column} is {values[stand_in][0]:.0f} for {some(table.index[stand_in])}, which "

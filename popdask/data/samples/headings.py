@@ -20,12 +20,16 @@ NORTHINGS = ("y", "northing", "utmy", "utmn", "ycoord", "coordy")
 MARKERS = ("marker", "locus", "markername", "locusname")
 
 _OTHERS = (
-    "fid", "pat", "mat", "sex", "phenotype", "flag", "popflag", "year", "month", "day", "date",
+    "fid", "sex", "gender", "phenotype", "flag", "popflag", "year", "month", "day", "date", "time",
     "age", "region", "group", "cluster", "species", "family", "plot", "elevation", "altitude",
     "depth", "weight", "mass", "length", "height", "ploidy", "plate", "well", "cohort", "habitat",
     "country", "notes", "comment", "comments", "mother", "father", "parent", "dam", "sire", "no",
     "number", "index", "row", "code", "subpop", "strata", "stage", "generation", "zone", "extra",
 )  # fmt: skip
+_QUALIFIERS = re.compile(
+    r"(lat|latitude|lon|long|lng|longitude)"
+    r"([\W_]+(dd|dms|dec|decimal|deg|degrees|wgs\W?84|[nsew]|north|south|east|west))+\W*"
+)
 _KNOWN = {*IDS, *SITES, *LONGITUDES, *LATITUDES, *EASTINGS, *NORTHINGS, *_OTHERS}
 _OURS = ("population", "location", "site", "flag", "x", "y", "latitude", "longitude")
 _STANDARD = {name: name for name in _OURS} | {"popflag": "flag", "locdata": "location"}
@@ -38,7 +42,16 @@ def fold(name: str) -> str:
 
 def key(name: str) -> str:
     """Folded, and without a unit in brackets: `Latitude (°N)` is `latitude`."""
-    return fold(re.sub(r"\s*[(\[].*[)\]]$", "", name))
+    bare = re.sub(r"\s*[(\[].*[)\]]$", "", name).casefold().replace("\xba", " ")
+    return fold(match[1] if (match := _QUALIFIERS.fullmatch(bare)) else bare)
+
+
+def hemisphere(name: str) -> str:
+    """N, S, E or W, if the heading of a coordinate names just one of them."""
+    words = re.findall("[a-z]+", name.casefold())
+    sides = {w[0] for w in words if w in ("n", "s", "e", "w", "north", "south", "east", "west")}
+    # (d m s) stands for degrees, minutes and seconds.
+    return sides.pop().upper() if len(sides) == 1 and "m" not in words else ""
 
 
 def find(columns: Iterable[str], names: Iterable[str]) -> list[str]:

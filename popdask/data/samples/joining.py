@@ -1,7 +1,7 @@
 """Joining a sample table to the individuals: by ID, by site, or on request by order."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
 from os import PathLike
@@ -13,10 +13,12 @@ import pandas as pd
 
 from popdask.data.genotypes import Genotypes
 from popdask.data.samples import find_column, headings, holds_numbers
-from popdask.data.samples.tables import as_written, tidy
+from popdask.data.samples.tables import as_labels, as_written, is_fam, tidy
+from popdask.data.text.decimals import may_be_thousands
 from popdask.data.text.decoding import TextFile
 from popdask.data.text.grid import Grid, frame_grid, read_grids
 from popdask.errors import PopdaskError, some
+from popdask.settings.reading import ReadOptions, listed_tables
 
 Table: TypeAlias = str | PathLike[str] | pd.DataFrame
 
@@ -36,6 +38,26 @@ class _Link:
         return sum(map(bool, self.found))
 
 
+def join_all(
+    genotypes: Genotypes,
+    tables: Any,
+    options: ReadOptions,
+    excused: Callable[[Genotypes], np.ndarray | None] = lambda _: None,
+) -> Genotypes:
+    """Join one table, or several in turn. `id_column` and `join_by_order` are for the first."""
+    for place, table in enumerate(listed_tables(tables)):
+        by_order = options.join_by_order and not place
+        genotypes = join(
+            genotypes,
+            table,
+            id_column=None if place else options.id_column,
+            by_order=by_order,
+            excused=None if by_order else excused(genotypes),
+            encoding=options.encoding,
+        )
+    return genotypes
+
+
 def join(
     genotypes: Genotypes,
     table: Table,
@@ -43,12 +65,13 @@ def join(
     id_column: str | None = None,
     by_order: bool = False,
     excused: np.ndarray | None = None,
+    encoding: str | None = None,
 ) -> Genotypes:
     """With the table's columns added. `excused` marks individuals who need no row."""
     if isinstance(table, pd.DataFrame):
         grids = [frame_grid(table, "The sample table")]
     else:
-        grids = read_grids(TextFile(table))
+        grids = read_grids(TextFile(table, encoding))
         own_sheet = (str(Path(table).expanduser()), genotypes.source.get("sheet"))
         grids.sort(key=lambda grid: (genotypes.source.get("file"), grid.sheet) == own_sheet)
     needed = np.ones(genotypes.num_individuals, bool) if excused is None else ~excused
@@ -65,14 +88,18 @@ def _join(
     genotypes: Genotypes, grid: Grid, id_column: str | None, by_order: bool, needed: np.ndarray
 ) -> Genotypes:
     own = genotypes.samples
-    table = as_written(grid, {*own.index, *own.get("label", ())})
-    notes = []
-    if by_order:
+    known = {*own.index, *own.get("label", ())}
+    labels = as_labels(grid, known)
+    table = as_written(grid, known) if labels is None else labels
+    notes = list(grid.notes)
+    # These two kinds of file are only ever written in the order of the individuals.
+    in_order = not genotypes.source.get("has_ids", True) and (labels is not None or is_fam(grid))
+    if by_order or in_order:
         if len(table) != len(own):
             raise grid.error(
                 None,
-                f"--join-by-order needs one row an individual, but there are {len(table):,} rows "
-                f"for {len(own):,} individuals.",
+                f"joining by order needs one row an individual, but there are {len(table):,} rows "
+                f"for {len(own):,} individuals. Check that the two files belong together.",
             )
         rows, how = np.arange(len(own)), "by row order"
         genotypes = _take_ids(genotypes, table)
@@ -87,7 +114,7 @@ def _join(
             notes.append(f"Rows of {grid.path} that match no individual: {some(spare)}.")
         if link.own in (None, "label") or link.own == link.column:
             table = table.drop(columns=link.column)
-    added = tidy(table, grid.separator).iloc[rows].set_axis(genotypes.samples.index)
+    added = tidy(table, grid.separator, grid.path).iloc[rows].set_axis(genotypes.samples.index)
     added.loc[rows < 0] = ""
     added = added.drop(columns=[name for name in added if name.casefold() == "id"])
     merged, replaced = _merge(genotypes.samples, added)
@@ -95,7 +122,14 @@ def _join(
         f"The table's {old} is used; the earlier one is kept as {new}." for old, new in replaced
     ]
     record: dict[str, Any] = {"file": str(grid.path), "joined": how, "columns": list(added)}
-    return replace(genotypes, samples=merged).noting(tables=[record], notes=notes)
+    warnings = [
+        f"In {grid.path}, {cell} under {name} is read with a decimal point. If the point marks "
+        "thousands, remove it."
+        for name in added
+        if (cell := may_be_thousands(added[name].tolist(), grid.separator))
+    ]
+    joined = replace(genotypes, samples=merged)
+    return joined.noting(tables=[record], notes=notes, warnings=warnings)
 
 
 def _refuse_other_order(ours: list[str], theirs: list[str], grid: Grid) -> None:

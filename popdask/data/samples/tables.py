@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from os import PathLike
+from pathlib import Path
 
 import pandas as pd
 
 from popdask.data.samples import headings
+from popdask.data.samples.coordinates import in_degrees
 from popdask.data.text.cells import Row
 from popdask.data.text.decimals import with_decimal_points
 from popdask.data.text.decoding import TextFile
@@ -17,12 +19,14 @@ from popdask.data.text.words import NOT_AVAILABLE, NUMBER, has_decimals
 def read_table(path: str | PathLike[str]) -> pd.DataFrame:
     """A CSV, TSV or xlsx table (its first sheet) as text, with '' for what is missing."""
     grid = read_grids(TextFile(path))[0]
-    return tidy(as_written(grid), grid.separator)
+    return tidy(as_written(grid), grid.separator, grid.path)
 
 
 def as_written(grid: Grid, known: Collection[str] = ()) -> pd.DataFrame:
     """The grid under its header, indexed by line. `known` holds IDs, which no header holds."""
     known = {name.casefold() for name in known}
+    if is_fam(grid):
+        return _fam(grid)
     start = _first_row(grid.rows, known)
     first, rows = grid.rows[start], grid.rows[start + 1 :]
     if _is_header(first, rows, known):
@@ -42,17 +46,55 @@ def as_written(grid: Grid, known: Collection[str] = ()) -> pd.DataFrame:
     return table[used].set_axis(distinct_names([names[j] for j in used]), axis=1)
 
 
-def tidy(table: pd.DataFrame, separator: str | None) -> pd.DataFrame:
-    """With '' for NA, and decimal points. IDs stay as they were written."""
+def is_fam(grid: Grid) -> bool:
+    """PLINK's family, ID, two parents, sex and phenotype, with no header."""
+    named = str(grid.path).lower().endswith((".fam", ".tfam"))
+    return all(
+        row.extent == 6 and (named or (row[2] == row[3] == "0" and row[4] in ("0", "1", "2", "-9")))
+        for row in grid.rows
+    )
+
+
+def plink_samples(families: list[str], ids: list[str]) -> tuple[list[str], dict[str, list[str]]]:
+    """IDs, and the family as the population where it puts individuals into groups."""
+    grouping = 1 < len(set(families)) < len(families)
+    if len(set(ids)) < len(ids):
+        ids = [f"{family}_{name}" for family, name in zip(families, ids, strict=True)]
+    return ids, {"population": families} if grouping else {}
+
+
+def _fam(grid: Grid) -> pd.DataFrame:
+    ids, columns = plink_samples(*([row[j] for row in grid.rows] for j in (0, 1)))
+    return pd.DataFrame(
+        {"id": ids, **columns}, [f"line {row.line}" for row in grid.rows], dtype=str
+    )
+
+
+def as_labels(grid: Grid, known: Collection[str]) -> pd.DataFrame | None:
+    """A file with one label on each line and no header: populations if they repeat, else IDs."""
+    ragged = grid.separator is None and 4 * sum(r.count == 1 for r in grid.rows) > len(grid.rows)
+    if not (ragged or all(row.count == 1 for row in grid.rows)):
+        return None
+    labels = [" ".join(row.values()) for row in grid.rows]
+    headed = headings.describes_samples(labels[0]) and labels[0] not in labels[1:]
+    if headed or any(row[0] in known and not row[0].isdecimal() for row in grid.rows):
+        return None
+    name = "population" if len(set(labels)) < len(labels) else "id"
+    return pd.DataFrame({name: labels}, [f"line {row.line}" for row in grid.rows], dtype=str)
+
+
+def tidy(
+    table: pd.DataFrame, separator: str | None, where: Path | str = "The table"
+) -> pd.DataFrame:
+    """With '' for NA, decimal points and decimal degrees. IDs stay as they were written."""
     table = table.copy()
     ids = headings.find(table.columns, headings.IDS)
-    columns = {
-        name: ["" if cell in NOT_AVAILABLE else cell for cell in table[name].tolist()]
-        for name in table
-        if name not in ids
-    }
-    for name, column in with_decimal_points(columns, separator).items():
-        table[name] = column
+    degrees = headings.find(table.columns, (*headings.LATITUDES, *headings.LONGITUDES))
+    for name in table.columns.difference(ids, sort=False):
+        table[name] = ["" if cell in NOT_AVAILABLE else cell for cell in table[name].tolist()]
+        if name in degrees:
+            table[name] = in_degrees(table[name], where)
+        table[name] = with_decimal_points(table[name].tolist(), separator)
     return table
 
 

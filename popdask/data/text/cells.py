@@ -17,7 +17,7 @@ from popdask.data.encoding import index_type
 from popdask.data.genotypes import blocks
 from popdask.errors import InputError
 
-_LONG_LINE = 4000
+_LONG_LINE = 1200
 _BYTE_MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
 _INVISIBLE = str.maketrans({"\ufeff": "", "\u200b": "", "\xa0": " ", "\u2212": "-", "\n": " "})
 
@@ -114,6 +114,8 @@ class Cells:
     lines: np.ndarray
     words: list[str]
     codes: np.ndarray
+    sideways: bool = False
+    """Whether `lines` go with the second axis of `codes`, and not the first."""
 
     @classmethod
     def gather(
@@ -137,6 +139,9 @@ class Cells:
             codes[position] = np.array(table, codes.dtype).take(index)
         return cls(path, np.array([row.line for row in rows]), list(seen), codes)
 
+    def transposed(self) -> "Cells":
+        return replace(self, codes=self.codes.T.copy(), sideways=not self.sideways)
+
     def lookup(self, value: Callable[[str], object], dtype: type = bool) -> np.ndarray:
         """A function of the word, for every cell."""
         return translate(self.codes, np.array([value(word) for word in self.words], dtype))
@@ -154,9 +159,10 @@ class Cells:
         bad = np.asarray(bad, bool)
         if not bad.any():
             return
-        for line, codes in zip(self.lines.tolist(), self.codes, strict=True):
+        for row, codes in enumerate(self.codes):
             if len(places := np.argwhere(bad[codes])):
                 word = self.words[codes[tuple(places[0])]]
+                line = int(self.lines[places[0][0] if self.sideways else row])
                 raise InputError.at(self.path, line, explain(word[:40], int(places[0][0])))
 
 

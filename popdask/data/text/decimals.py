@@ -1,47 +1,50 @@
 """Numbers as spreadsheets write them in different countries."""
 
 import re
-
-from popdask.data.samples import headings
+from collections.abc import Collection
 
 _COMMA = re.compile(r"[+-]?(\d+|\d{1,3}([. \u202f']\d{3})+),\d+([eE][+-]?\d+)?")
 _POINT = re.compile(r"[+-]?(\d*|\d{1,3}([, \u202f']\d{3})+)\.\d+([eE][+-]?\d+)?")
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([,. \u202f'])\d{3}(\1\d{3})*")
+_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[,.]\d{3}")
 
 
-def with_decimal_points(
-    columns: dict[str, list[str]], separator: str | None
-) -> dict[str, list[str]]:
+def with_decimal_points(column: list[str], separator: str | None) -> list[str]:
     """Rewrite decimal commas and grouped thousands as plain numbers.
 
-    `1,234` and `1.234` are read as the rest of the column, else of the table, writes decimals.
-    Where nothing tells, `1,234` is left as text, to be refused if it is ever used as a number.
+    `1,234` and `1.234` are read as the rest of their own column writes numbers. Where it does not
+    tell, `1.234` stays as it is, and `1,234` stays text, to be refused if it is used as a number.
     """
-    marks = {name: _marks(set(column)) for name, column in columns.items()}
-    overall = set().union(*marks.values())
-    degrees = headings.find(columns, (*headings.LATITUDES, *headings.LONGITUDES))
-    rewritten = {}
-    for name, column in columns.items():
-        cells = set(column)
-        found = marks[name] or overall or ({","} if separator == ";" else set())
-        grouped = {cell for cell in cells if _GROUPED.fullmatch(cell)}
-        if not marks[name] and any(cell.count(".") == 1 for cell in grouped):
-            # 45.123 was pasted in, unless it stands for 45123 among other hundreds.
-            hundreds = any(re.fullmatch(r"[0-9]{3}", cell) for cell in cells)
-            if not (hundreds or overall):
-                found = {"."}
-        plain = {cell: _plain(cell, *found) for cell in cells} if len(found) == 1 else {}
-        if name in degrees:  # no degree reaches a thousand, so either mark is a decimal one
-            plain |= {cell: cell.replace(",", ".") for cell in grouped}
-        rewritten[name] = [plain.get(cell, cell) for cell in column]
-    return rewritten
+    cells = set(column)
+    marks = _marks(cells)
+    if not marks and not any(map(_EITHER.fullmatch, cells)):
+        marks = {"."}
+    elif not marks and separator == ";" and not any("." in c or _is_hundreds(c) for c in cells):
+        marks = {","}
+    plain = {cell: _plain(cell, *marks) for cell in cells} if len(marks) == 1 else {}
+    return [plain.get(cell, cell) for cell in column]
+
+
+def may_be_thousands(column: Collection[str], separator: str | None) -> str | None:
+    """A cell such as 1.200 among hundreds, from a spreadsheet that writes decimal commas."""
+    cells = set(column)
+    if separator != ";" or _marks(cells) or not any(map(_is_hundreds, cells)):
+        return None
+    return next((cell for cell in column if "." in cell and _EITHER.fullmatch(cell)), None)
+
+
+def _is_hundreds(cell: str) -> bool:
+    return bool(re.fullmatch(r"[+-]?[0-9]{3}", cell))
 
 
 def _marks(cells: set[str]) -> set[str]:
-    """The decimal marks in cells that can be read in only one way."""
-    clear = [cell for cell in cells if not _GROUPED.fullmatch(cell)]
+    """The decimal marks that cells show, where they can be read in only one way."""
+    clear = [cell for cell in cells if not _EITHER.fullmatch(cell)]
+    millions = {match[1] for cell in clear if (match := _GROUPED.fullmatch(cell))}
     return {
-        mark for mark, form in ((",", _COMMA), (".", _POINT)) if any(map(form.fullmatch, clear))
+        mark
+        for mark, other, form in ((",", ".", _COMMA), (".", ",", _POINT))
+        if other in millions or any(map(form.fullmatch, clear))
     }
 
 

@@ -8,13 +8,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from popdask.data.limits import MAX_COPIES, MAX_INDIVIDUALS, MAX_WORKBOOK_BYTES
+from popdask.data.limits import MAX_WORKBOOK_BYTES, check_rows
 from popdask.data.text.cells import Row
 from popdask.data.text.decoding import TextFile
 from popdask.errors import InputError, PopdaskError
@@ -22,7 +22,6 @@ from popdask.errors import InputError, PopdaskError
 _QUOTED = re.compile(r'"[^"]*"')
 _SPACED_WORD = re.compile(r'"([^"]*)"(?!\S)|(\S+)')
 _NUMBERS_IN_A_ROW = re.compile(r"(?<![^\s,;])-?\d+( +-?\d+){3}(?![^\s,;])")
-_MAX_ROWS = 4 * MAX_INDIVIDUALS
 _MAX_LINES_IN_A_CELL = 20
 
 
@@ -36,6 +35,7 @@ class Grid:
     """None for white space; '' where the cells came ready cut."""
     sheet: str | None = None
     comments: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     def error(self, row: Row | None, message: str) -> InputError:
         return InputError.at(self.path, row.line if row else None, message)
@@ -64,7 +64,12 @@ def frame_grid(frame: pd.DataFrame, name: str) -> Grid:
     return Grid(name, _collect(name, rows), "")
 
 
-def _delimited(file: TextFile) -> Grid:
+def first_rows(file: TextFile) -> Grid:
+    """The top of a text file, by which to judge one that is too long to read on trust."""
+    return _delimited(file, min(2000, len(file.head) - 1))
+
+
+def _delimited(file: TextFile, most: int | None = None) -> Grid:
     # A hash starts a comment, unless most lines start with one: then it is a part of the IDs.
     plain = [line for line in file.head if not _is_comment(line)]
     commented = len(plain) > 1 or len(file.head) < 3
@@ -88,7 +93,8 @@ def _delimited(file: TextFile) -> Grid:
             else:
                 yield Row.of(number, _quoted_cells(file, number, line, lines, separator))
 
-    return Grid(file.path, _collect(file.path, rows()), separator, comments=comments)
+    kept = _collect(file.path, islice(rows(), most))
+    return Grid(file.path, kept, separator, comments=comments, notes=file.notes())
 
 
 def _is_comment(line: str) -> bool:
@@ -97,6 +103,8 @@ def _is_comment(line: str) -> bool:
 
 def _fills_row(line: str, separator: str | None, width: int) -> bool:
     """Whether a line that starts with a hash is a header or an individual after all."""
+    if line.lstrip('"# ').lower().startswith("catalog"):  # the header of Stacks' haplotypes
+        return True
     cells = [cell for cell in line.split(separator) if cell.strip()]
     return not line.lstrip('"').startswith(("# ", "##")) and len(cells) > max(1, width // 2)
 
@@ -153,9 +161,7 @@ def _collect(path: Path | str, rows: Iterable[Row]) -> list[Row]:
         if row.count:
             kept.append(row)
             cells += len(row)
-        if len(kept) > _MAX_ROWS or cells > MAX_COPIES:
-            limit = f"{_MAX_ROWS:,} rows or {MAX_COPIES:,} cells"
-            raise InputError.at(path, row.line, f"the file passes the limit of {limit}.")
+        check_rows(path, len(kept), cells)
     return kept
 
 

@@ -1,7 +1,8 @@
 """Genotypes from rows whose layout is known. STRUCTURE files and plain tables both end here."""
 
+import re
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,13 +11,13 @@ import pandas as pd
 from popdask.data.encoding import numbered, sample_table
 from popdask.data.genotypes import Genotypes
 from popdask.data.limits import check_size
-from popdask.data.readers.alleles import check_words, one_value_each, to_genotypes
+from popdask.data.readers.alleles import decode
 from popdask.data.readers.grids import layout
 from popdask.data.readers.grids.rows import Parts
 from popdask.data.samples.tables import tidy
 from popdask.data.text.cells import Cells
 from popdask.data.text.words import Kind, number
-from popdask.errors import some
+from popdask.errors import SettingError, some, suggest
 from popdask.settings.reading import ReadOptions
 
 
@@ -33,6 +34,8 @@ class Layout:
     names: Sequence[str] | None
     rows_each: int = 1
     columns_each: int = 1
+    titles: Sequence[str] = ()
+    """The heading of every column, if the file has them."""
 
     @property
     def num_loci(self) -> int:
@@ -46,6 +49,36 @@ class Layout:
             f"other columns: {some(others, 12) or 'none'}; {rows} for each individual; "
             f"{columns} for each locus"
         )
+
+
+def column_named(name: str, titles: Sequence[str], option: str) -> int:
+    """The place of the column that an option names, by its heading or by its number from 1."""
+    for same in (str, str.casefold):
+        if same(name) in (folded := list(map(same, titles))):
+            return folded.index(same(name))
+    if name.isdecimal() and 0 < int(name) <= len(titles):
+        return int(name) - 1
+    # A locus may be named without the mark of its first copy, as Ms1 for Ms1_a.
+    marked = re.compile(re.escape(name) + r"[\W_]\w")
+    if (place := next((j for j, t in enumerate(titles) if marked.fullmatch(t)), None)) is None:
+        hint = suggest(name, filter(None, titles)) if any(titles) else "Give the column's number."
+        raise SettingError(f"{option} {name}: there is no such column. {hint}")
+    return place
+
+
+def roles(
+    titles: Sequence[str], others: dict[int, str], genotypes: np.ndarray, what: str
+) -> list[dict[str, str]]:
+    """What each column was taken for, in the order of the file."""
+
+    def name(column: int) -> str:
+        title = titles[column] if column < len(titles) else ""
+        return f"{column + 1} ({title})" if title else str(column + 1)
+
+    first, last = genotypes[[0, -1]].tolist()
+    found = {j: {"columns": name(j), "role": role} for j, role in others.items()}
+    found[first] = {"columns": f"{name(first)} to {name(last)}", "role": what}
+    return [found[column] for column in sorted(found)]
 
 
 def copies_stated(options: ReadOptions) -> int | None:
@@ -73,30 +106,24 @@ def read_columns(
     names = numbered(loci, found.names).tolist()
     samples = _samples(parts, found)
     source = source | {"layout": found.describe(), "has_ids": found.labels is not None}
+    rest = np.setdiff1d(np.flatnonzero(parts.used), found.alleles).tolist()
+    others = dict.fromkeys(rest, "not used") | {j: name for name, j in found.others.items()}
+    if found.labels:
+        others |= dict.fromkeys([j for j in rest if j not in found.others.values()][:1], "ID")
+    source |= {"roles": roles(found.titles, others, found.alleles, "loci")}
     cells = Cells.gather(grid.path, parts.body, found.alleles)
     if parts.kind is not Kind.GENOTYPE:
         _refuse_shifted_rows(parts, cells)
-    cells = check_words(cells, parts.kind, names, options)
-    if cells.codes.size == individuals * loci and parts.kind is Kind.WHOLE:
-        return one_value_each(cells, samples, names, options, source, alleles)
-    by_locus = cells.codes.reshape(individuals, each, loci, -1)
-    codes = by_locus[:, 0] if each == 1 else np.concatenate(list(by_locus.swapaxes(0, 1)), axis=2)
-    cells = replace(cells, codes=codes)
-    if parts.kind is Kind.GENOTYPE and zero_missing is None and _written_as_in_vcf(cells):
-        zero_missing = False
-    return to_genotypes(cells, samples, names, options, source, zero_missing, alleles)
-
-
-def _written_as_in_vcf(cells: Cells) -> bool:
-    return "." in cells.words and all(
-        number(word) < 10 or word in (".", "") for word in cells.words
-    )
+    return decode(cells, parts.kind, each, samples, names, options, source, zero_missing, alleles)
 
 
 def _samples(parts: Parts, found: Layout) -> pd.DataFrame:
     step = found.rows_each
-    others = pd.DataFrame({name: parts.column(j)[::step] for name, j in found.others.items()})
-    tidied = tidy(others, parts.grid.separator)
+    lines = [f"line {row.line}" for row in parts.body[::step]]
+    others = pd.DataFrame(
+        {name: parts.column(j)[::step] for name, j in found.others.items()}, lines
+    )
+    tidied = tidy(others, parts.grid.separator, parts.grid.path)
     if "population" in others and parts.grid.separator is None:
         tidied["population"] = others["population"]  # STRUCTURE has no NA, so it is a name
     ids = found.labels[::step] if found.labels else None

@@ -74,7 +74,8 @@ def check_runs(grid: Grid, rows: Sequence[Row], labels: list[str] | None, each: 
             raise grid.error(
                 rows[position + count - 1],
                 f"{who}, but each individual needs {each}, one for each copy. Restore the lost "
-                "row, or make the IDs agree.",
+                "row, or make the IDs agree. If the first column is a population, give "
+                "--no-label-column --population-column.",
             )
         position += count
 

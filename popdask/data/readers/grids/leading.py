@@ -29,7 +29,8 @@ def name_columns(
     A column is never taken for a location unless it is declared one: any number could be that.
     """
     spare = len(columns) - stated_columns(options)[0]
-    fractions = [j for j in columns if _holds_fractions(parts.column(j))]
+    all_pointed = "." in parts.body[0][len(parts.used) - 1]
+    fractions = [j for j in columns if _holds_fractions(parts.column(j), all_pointed)]
     placed = len(fractions) == 2 and fractions[1] - fractions[0] == 1
     if len(columns) == 2 and fractions == columns[:1]:
         # Along a transect one coordinate is constant. Otherwise these are IDs such as 1.1, 1.2.
@@ -63,10 +64,12 @@ def name_columns(
     return layout.joined_labels(labels) if rows_each > 1 else labels, named
 
 
-def _holds_fractions(cells: list[str]) -> bool:
+def _holds_fractions(cells: list[str], all_pointed: bool) -> bool:
+    """Where even the alleles are written as 148.0, a point alone says nothing."""
     distinct = set(cells)
     kinds = {kind_of(cell) for cell in distinct}
     pointed = any("." in cell or "," in cell for cell in distinct if kind_of(cell) is not Kind.GAP)
+    pointed = pointed and (Kind.FRACTION in kinds or not all_pointed)
     return pointed and kinds <= {Kind.FRACTION, Kind.WHOLE, Kind.GAP}
 
 

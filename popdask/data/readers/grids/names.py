@@ -38,8 +38,9 @@ def grouped(headings: Sequence[str], ploidy: int) -> list[str] | None:
         if (name := locus_name(headings[start : start + ploidy])) is None:
             return None
         names.append(name)
-    # L1, L2, L3, L4 are four loci, not the copies of one called L.
-    return None if len(names) == 1 and headings[0][-1:] == "1" else names
+    # L1, L2 and La, Lb, Lc are loci, not the copies of one called L.
+    bare = len(names) == 1 and len(headings[0]) == len(names[0]) + 1
+    return None if bare or (len(names) == 1 and headings[0][-1:] == "1") else names
 
 
 def by_copies(headings: Sequence[str]) -> tuple[list[str], int]:

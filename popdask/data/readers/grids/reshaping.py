@@ -7,21 +7,27 @@ from itertools import groupby
 import numpy as np
 
 from popdask.data.readers.grids import layout
-from popdask.data.readers.grids.rows import Parts
+from popdask.data.readers.grids.rows import Parts, without_footer
 from popdask.data.samples import headings
 from popdask.data.text.cells import Row
+from popdask.data.text.grid import Grid
 from popdask.data.text.words import Kind, kind_of
 
 
-def widen(parts: Parts, names: list[str]) -> Parts | None:
+def widen(grid: Grid) -> Parts | None:
     """A row for each individual and locus, as GeneMapper exports: Sample, Marker, Allele 1, ..."""
-    markers = headings.find(names[:40], headings.MARKERS)
-    ids = headings.find(names[:40], (*headings.IDS, "samplefile"))
-    alleles = [
-        j for j, name in enumerate(names[:80]) if re.fullmatch(r"allele\w?", headings.fold(name))
-    ]
-    if not (markers and ids and alleles):
+    for place, row in enumerate(grid.rows[:-1][:40]):
+        names = row.cells(slice(80))
+        markers = headings.find(names, headings.MARKERS)
+        ids = headings.find(names, (*headings.IDS, "samplefile"))
+        alleles = [j for j, x in enumerate(names) if re.fullmatch(r"allele\w?", headings.fold(x))]
+        if markers and ids and alleles:
+            body = [other for other in grid.rows[place + 1 :] if other.words != row.words]
+            parts = Parts(grid, [row], without_footer(body), Kind.GENOTYPE)
+            break
+    else:
         return None
+    parts.check_widths(alleles[0])
     who, locus = names.index(ids[0]), names.index(markers[0])
     kept = [who, *map(names.index, headings.find(names, headings.SITES))]
     firsts: dict[str, Row] = {}
@@ -33,7 +39,11 @@ def widen(parts: Parts, names: list[str]) -> Parts | None:
             raise parts.grid.error(
                 row, f"{row[who]} has a second, different genotype at {row[locus]}. Keep one."
             )
-    loci = list(dict.fromkeys(parts.column(locus)))
+    # Forensic kits type amelogenin, whose alleles X and Y tell the sex.
+    sexing = {x for (_, x), call in calls.items() if re.fullmatch("[XY](/[XY])?", call)}
+    loci = [name for name in dict.fromkeys(parts.column(locus)) if name not in sexing]
+    notes = [f"{name} is a sex marker, and is left out." for name in sorted(sexing)]
+    parts.grid.notes.extend(notes)
     header = Row.of(parts.above[-1].line, ["id", *(names[j] for j in kept[1:]), *loci])
     body = [
         Row.of(row.line, [*(row[j] for j in kept), *(calls.get((name, x), "") for x in loci)])

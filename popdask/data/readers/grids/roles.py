@@ -43,6 +43,8 @@ class Columns:
         complete = (later == later[:, :1]).all(axis=(0, 1))
         later_changes = np.count_nonzero(np.diff(later[:, 0], axis=0), axis=0)
         if len(sizes) == 1:
+            if first[0] == 0 and not (later == 0).any():
+                return Role.LEADING
             if first[0] != 1:
                 return Role.LOCUS
             alike = np.mean(complete & (later_changes == 0))

@@ -59,6 +59,10 @@ class Parts:
         fitting = sum(count for word, count in typed.items() if fits(word, self.kind))
         return fitting / sum(typed.values()) if typed else 1.0
 
+    def is_mostly_alleles(self) -> bool:
+        sample = self.body[:: max(1, len(self.body) // _ROWS_SAMPLED)]
+        return bool(np.mean([_share_fitting(row, self.kind) for row in sample]) >= 0.5)
+
     def column(self, column: int) -> list[str]:
         return [row[column] for row in self.body]
 

@@ -3,16 +3,19 @@
 from dataclasses import replace
 
 from popdask.data.genotypes import Genotypes
-from popdask.data.readers.grids import rows, structure_rows, table
-from popdask.data.readers.grids.columns import read_columns
+from popdask.data.readers.grids import reshaping, rows, structure_rows, table
+from popdask.data.readers.grids.columns import Layout, read_columns
 from popdask.data.readers.grids.leading import stated_columns
 from popdask.data.readers.grids.structure_layout import Finder
 from popdask.data.text.grid import Grid
-from popdask.settings.reading import ReadOptions
+from popdask.errors import some
+from popdask.settings.reading import FORMATS, ReadOptions
 
 
 def read(grid: Grid, options: ReadOptions) -> Genotypes:
     """Read a STRUCTURE file or, where the header names the leading columns too, a plain table."""
+    if options.format != "structure" and (wide := reshaping.widen(grid)):
+        return table.read(wide, options, rows_known=True)
     least, exact = stated_columns(options)
     grid = structure_rows.unwrap(grid, options, least if exact else None)
     grid, phase = structure_rows.take_phase_rows(grid, options)
@@ -22,6 +25,12 @@ def read(grid: Grid, options: ReadOptions) -> Genotypes:
         parts = rows.split(grid, stated.count(True))
     if options.format == "table" or (options.format is None and table.has_header(parts)):
         return table.read(parts, options)
+    if options.format is None and not parts.is_mostly_alleles():
+        raise grid.error(
+            parts.body[0],
+            f"this is in none of the formats that popdask reads: {some(FORMATS, 20)}. Check that "
+            "it is the file of genotypes, or give --format to learn what is wrong with it.",
+        )
     parts.check_widths()
     header = structure_rows.find_header(parts, options)
     finder = Finder(parts, header, options)
@@ -40,8 +49,18 @@ def read(grid: Grid, options: ReadOptions) -> Genotypes:
     source = {
         "format": "tess" if "x" in found.others else "structure",
         "questions": finder.questions,
+        "copies_by": _copies_by(found, header),
     }
     genotypes = read_columns(parts, found, options, source, zero_missing, nulls)
     genotypes.source["layout"] = f"{header.describe()}; {genotypes.source['layout']}"
     genotypes = structure_rows.apply_header(genotypes, header, grid, options)
     return structure_rows.apply_phase(genotypes, phase, grid, options)
+
+
+def _copies_by(found: Layout, header: structure_rows.Header) -> str | None:
+    """What alone shows that cells are the copies of one genotype, for `sense` to weigh."""
+    if found.rows_each > 1:
+        return "labels" if found.labels and not found.others else "rows"
+    if found.columns_each > 1:
+        return "names" if header.rows else "columns"
+    return None

@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 
 from popdask.data.readers.grids import layout, structure_rows
-from popdask.data.readers.grids.columns import Layout, copies_stated
+from popdask.data.readers.grids.columns import Layout, column_named, copies_stated
 from popdask.data.readers.grids.leading import identifies, name_columns, stated_columns
 from popdask.data.readers.grids.names import by_copies
 from popdask.data.readers.grids.roles import Columns, Role
@@ -63,12 +63,21 @@ class Finder:
             labels = layout.joined_labels(self.parts.column(self.columns[0]))
             layout.check_runs(self.parts.grid, self.parts.body, labels, each)
         leading = self.width - loci * beside if loci else self._count_leading(each, beside)
+        if self.options.first_locus and (first := self._first_locus(names, leading)) != leading:
+            leading, names, loci = first, None, None
         self._check(leading, each, beside, counted=bool(loci))
         ids, others = name_columns(self.parts, self.columns[:leading].tolist(), each, self.options)
         return Layout(
             labels=ids, others=others, alleles=self.columns[leading:], names=names,
             rows_each=each, columns_each=beside,
         )  # fmt: skip
+
+    def _first_locus(self, names: list[str] | None, leading: int) -> int:
+        wanted = self.options.first_locus or ""
+        if names and wanted == names[0] and not wanted.isdecimal():
+            return leading
+        column = column_named(wanted, [""] * len(self.parts.used), "--first-locus")
+        return int(np.searchsorted(self.columns, column))
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -94,6 +103,9 @@ class Finder:
         """The leading columns up to the last that cannot hold alleles, or an ID that can."""
         early = self.columns[: min(_MOST_LEADING, self.width - 1)].tolist()
         text = [place + 1 for place, j in enumerate(early) if self.parts.share_fitting(j) < 0.5]
+        if self._first_is_label:  # fastStructure needs six columns, so the ID is often repeated
+            ids = self.parts.column(early[0]) if early else []
+            text += [n for n, j in enumerate(early[:6], 1) if self.parts.column(j) == ids]
         return max([*text, int(self._first_is_label)])
 
     @cached_property
@@ -115,7 +127,7 @@ class Finder:
             self.options.label_column is False and self.parts.share_fitting(self.columns[0]) >= 0.5
         ):
             return None
-        if self.options.ploidy == 1:
+        if self.options.ploidy == 1 or self._packed:
             return 1
         each = layout.rows_each(cells)
         joined = layout.rows_each(layout.joined_labels(cells))
@@ -172,13 +184,18 @@ class Finder:
         """The rows of each individual, and the columns of each locus."""
         options, each = self.options, self.rows_each
         room = self.width - self.text_columns
-        if self.parts.kind is Kind.GENOTYPE or copies == 1:
+        if self.parts.kind is Kind.GENOTYPE or copies == 1 or (self._packed and not copies):
             return 1, 1
         if options.one_row is False:
             return each or copies or 2, 1
         seen = self.seen_beside
         if each and each > 1:
             # Labels also repeat where they name populations, or individuals typed twice.
+            if seen and each == 2 and not loci and not copies:
+                raise self._doubt(
+                    "each label stands on two rows, but the columns also pair up. Give --one-row "
+                    "if each row is an individual, or --no-one-row if two rows are."
+                )
             wide = 0 <= room - loci * (seen or 0) <= 3 if loci else each > 2
             return (1, seen) if seen and wide else (each, 1)
         if loci:
@@ -190,10 +207,11 @@ class Finder:
                 beside = copies
             if beside > 1 or each == 1:
                 return 1, beside
-        elif (copies and (each == 1 or seen)) or seen:
+        elif (copies and (each == 1 or options.one_row)) or seen:
             return 1, copies or seen or 1
         if each is None and (
-            copies or layout.rows_pair_up(self.tail, self.parts.column(self.columns[0]))
+            (copies and not options.one_row)
+            or layout.rows_pair_up(self.tail, self.parts.column(self.columns[0]))
         ):
             return copies or 2, 1
         single = options.haploid or options.dominant or self.alphabet <= {0, 1}
@@ -208,7 +226,7 @@ class Finder:
         raise self._doubt(
             "nothing shows whether each value is a locus of its own or one of two copies. Give "
             "--ploidy with --one-row or --no-one-row or, for counts of a SNP's allele, "
-            "--allele-counts."
+            "--allele-counts. If each row is a locus, give --loci-in-rows."
         )
 
     def _starts_with_coordinates(self) -> bool:
@@ -216,10 +234,17 @@ class Finder:
         before = self.columns[: self.text_columns].tolist()
         return sum(kind_of(first[column]) is Kind.FRACTION for column in before) == 2
 
+    @cached_property
+    def _packed(self) -> bool:
+        """Whether cells hold whole genotypes, as 0913 and 144146 do."""
+        late = self.columns[max(self.text_columns, self.width // 2) :][:200]
+        words = {word for row in self.parts.body[:50] for word in row.cells(late)}
+        sizes = [len(word) for word in words if word.isdecimal() and word.strip("0")]
+        return bool(sizes) and bool(np.median(sizes) >= 4)
+
     def _one_value_each(self) -> bool:
         """Whether the values are packed genotypes, or counts of a SNP allele."""
-        packed = self.alphabet and np.median(list(self.alphabet)) > 1000
-        return bool(packed) or ({0, 1, 2} <= self.alphabet <= {0, 1, 2, 9} and self.width > 50)
+        return self._packed or ({0, 1, 2} <= self.alphabet <= {0, 1, 2, 9} and self.width > 50)
 
     def _judge(self, each: int) -> Columns:
         layout.check_runs(self.parts.grid, self.parts.body, None, each)
@@ -227,7 +252,7 @@ class Finder:
 
     def _count_leading(self, each: int, beside: int) -> int:
         least, exact = stated_columns(self.options)
-        if exact:
+        if exact or self.options.first_locus:
             return least
         blanks = np.flatnonzero(~self.parts.used)
         if len(blanks) > 1 and blanks[-1] < 8:  # ipyrad leaves five columns free after the ID

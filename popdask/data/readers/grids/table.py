@@ -1,6 +1,7 @@
 """Plain tables, whose header names every column: IDs and sites as well as loci."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
@@ -21,7 +22,8 @@ from popdask.data.text.cells import Row
 from popdask.data.text.words import Kind, kind_of
 from popdask.settings.reading import ReadOptions
 
-_LOCI_IN_ROWS = {*headings.MARKERS, "snp", "snpid", "rs", "chrom", "chr", "alleleid", "cloneid"}
+_ROWS_ARE = dict.fromkeys(("id", "ids", "name", "names", "label"), "named")
+"""Headings that could stand over loci as well as over individuals."""
 
 
 def has_header(parts: Parts) -> bool:
@@ -40,26 +42,25 @@ def has_header(parts: Parts) -> bool:
         return True
     if headings.find(names[-4:], (*headings.IDS, *headings.SITES)):
         return True
+    if not names[0] and all(names[1:]) and reshaping.name_alleles(names[-2:]):
+        return True
     if not names[0]:
-        return all(names[1:]) and reshaping.name_alleles(names[-2:])
+        return all(names[1:]) and identifies(parts.column(0)) and _has_one_cell_each(parts)
     wide = len(parts.body) > 5 and 2 * header.count > len(parts.used)
     return wide and identifies(parts.column(0))
 
 
-def read(parts: Parts, options: ReadOptions) -> Genotypes:
+def _has_one_cell_each(parts: Parts) -> bool:
+    """As in a matrix from R, whose rows all have names of their own."""
+    return layout.rows_each(layout.joined_labels(parts.column(0))) == 1
+
+
+def read(parts: Parts, options: ReadOptions, rows_known: bool = False) -> Genotypes:
     header = _header(parts)
     names = _aligned(header, parts) if header else None
     if header is None or names is None:
         raise parts.grid.error(
             header or parts.body[0], "a table needs a header with a cell over each column. Add one."
-        )
-    if long := reshaping.widen(parts, names):
-        return read(long, options)
-    if headings.key(names[0] or names[1]) in _LOCI_IN_ROWS:
-        raise parts.grid.error(
-            header,
-            "this table seems to have a row for each locus. Transpose it, so that each row is an "
-            "individual, or export a VCF.",
         )
     extra = next((row for row in parts.body if row.extent > len(names)), None)
     if extra:
@@ -68,7 +69,7 @@ def read(parts: Parts, options: ReadOptions) -> Genotypes:
             f"there are {extra.extent} values for {len(names)} columns. Remove the extra ones; "
             "an ID may hold no separator.",
         )
-    candidates = find_candidates(parts, names)
+    candidates = find_candidates(parts, names, options)
     if not len(candidates):
         raise parts.grid.error(
             header, "no column holds alleles. Check that this is the file of genotypes."
@@ -77,7 +78,7 @@ def read(parts: Parts, options: ReadOptions) -> Genotypes:
     id_column = _id_column(parts, names, candidates)
     candidates = candidates[candidates != id_column] if len(candidates) > 1 else candidates
     if tallies := reshaping.from_allele_tallies(parts, names, candidates):
-        return read(tallies, options)
+        return read(tallies, replace(options, first_locus=None, last_locus=None), rows_known=True)
     labels = None if id_column is None else parts.column(id_column)
     columns, loci, beside = find_loci(parts, header, names, candidates, options)
     each = 1
@@ -103,8 +104,18 @@ def read(parts: Parts, options: ReadOptions) -> Genotypes:
         names=loci,
         rows_each=each,
         columns_each=beside,
+        titles=names,
     )
-    genotypes = read_columns(parts, found, options, {"format": "table"})
+    title = "" if id_column is None else headings.key(names[id_column])
+    lettered = beside > 1 and not names[columns[1]][-1:].isdecimal()
+    source = {
+        "format": "table",
+        "rows_are": _ROWS_ARE.get(title, "individuals" if title in headings.IDS else None),
+        "copies_by": "names" if lettered else "columns" if beside > 1 else "rows" * (each > 1),
+    }
+    if rows_known or beside * each > 1:
+        source["rows_are"] = "individuals" if rows_known else source["rows_are"] or "named"
+    genotypes = read_columns(parts, found, options, source)
     if writes_homozygotes_once(genotypes) and "blank" in genotypes.source["missing_codes"]:
         note = "No allele is ever written twice, so an allele that stands alone is a homozygote."
         genotypes = filled_up(genotypes, 2).noting(notes=[note])

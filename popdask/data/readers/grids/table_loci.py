@@ -1,57 +1,102 @@
 """Which columns of a plain table hold alleles, and which of those make one locus."""
 
 import re
+from collections import Counter
 from itertools import groupby
+from shlex import quote
 
 import numpy as np
 
 from popdask.data.missing import are_fragment_sizes
 from popdask.data.readers.grids import layout
-from popdask.data.readers.grids.columns import copies_stated
+from popdask.data.readers.grids.columns import column_named, copies_stated
 from popdask.data.readers.grids.names import PLOIDIES, locus_name
 from popdask.data.readers.grids.rows import Parts
 from popdask.data.samples import headings
 from popdask.data.text.cells import Cells, Row
-from popdask.data.text.words import Kind, kind_of
+from popdask.data.text.words import IUPAC, Kind, kind_of
 from popdask.settings.reading import ReadOptions
 
 EDGE = 60
 """Columns about individuals are looked for this far from either end."""
 
 
-def find_candidates(parts: Parts, names: list[str]) -> np.ndarray:
-    """The columns that could hold alleles, going by their headings and contents."""
-    width = len(names)
-    possible = np.ones(width, bool)
-    for j in range(width):
-        if j < EDGE or j >= width - EDGE:
-            in_use = j < len(parts.used) and parts.used[j]
-            spacer = (
-                not in_use
-                and not names[j]
-                and (j == 0 or (j - 1 < len(parts.used) and parts.used[j - 1]))
+def find_candidates(parts: Parts, names: list[str], options: ReadOptions) -> np.ndarray:
+    """The columns that could hold alleles, going by the options, the headings and the contents."""
+    width, used = len(names), np.append(parts.used, np.zeros(len(names), bool))
+    spacers = {j for j in range(width) if not (used[j] or names[j]) and (j == 0 or used[j - 1])}
+    edges = [j for j in range(width) if j < EDGE or j >= width - EDGE]
+    unfit = {j for j in edges if parts.share_fitting(j) < 0.5}
+    known = {j for j in edges if _describes_samples(parts, names, j)}
+    plain = [j for j in range(width) if not (j in spacers or j in unfit or j in known)]
+    if options.first_locus:
+        first = column_named(options.first_locus, names, "--first-locus")
+    else:
+        first = plain[0] if plain else width
+    if options.last_locus:
+        last = column_named(options.last_locus, names, "--last-locus")
+        group = next((n for n in PLOIDIES if _is_group(names[last : last + n], n)), 1)
+        last += group - 1 if not options.allele_counts and parts.kind is not Kind.GENOTYPE else 0
+    else:
+        last = plain[-1] if plain else 0
+        while last + 1 < width and last + 1 not in unfit and _is_copy(names, last + 1):
+            last += 1
+    # A column of words among the loci is a remark, unless it is named like them: then it is a locus
+    # with faults, which must be refused and not passed over.
+    shapes = {_shape(names[j]) for j in plain if re.search(r"\d", names[j])}
+    damaged = {j for j in unfit - known if _shape(names[j]) in shapes and j and names[j]}
+    while first - 1 in damaged and not options.first_locus:
+        first -= 1
+    while last + 1 in damaged and not options.last_locus:
+        last += 1
+    aside = spacers | (unfit - damaged) | {j for j in known if not _is_copy(names, j)}
+    aside -= {first} if options.first_locus else set()
+    aside -= {last} if options.last_locus else set()
+    inner = [j for j in range(first, last + 1) if j not in aside]
+    if parts.kind is Kind.WHOLE and not options.first_locus:
+        # Numbers that a column of words cuts off from the loci, such as a zone before the sex.
+        cut = max((j for j in aside - spacers if first < j < first + 8 and j < last - 8), default=0)
+        if (
+            cut
+            and sum(j < cut for j in inner) < len(inner) // 4
+            and not any(_shape(names[j]) in shapes for j in inner if j < cut)
+        ):
+            inner = [j for j in inner if j > cut]
+    return np.array(inner, int)
+
+
+def _is_group(titles: list[str], size: int) -> bool:
+    return len(titles) == size and bool(locus_name(titles))
+
+
+def _shape(name: str) -> str:
+    return re.sub(r"\d+", "#", name)
+
+
+def _describes_samples(parts: Parts, names: list[str], column: int) -> bool:
+    """By the heading, unless it is a gene's symbol over genotypes, as DAM or AGE may be."""
+    name = names[column]
+    if not headings.describes_samples(name):
+        return False
+    kinds = Counter(kind_of(row[column]) for row in parts.body[:100])
+    symbol = name.isupper() and len(name) == 3 and not headings.find([name], headings.SITES)
+    return not (symbol and 2 * kinds[Kind.GENOTYPE] > kinds.total() - kinds[Kind.GAP] and column)
+
+
+def _refuse_odd_ends(parts: Parts, header: Row, titles: list[str], options: ReadOptions) -> None:
+    """A plain word at either end of loci with numbers may head a count, such as of a litter."""
+    numbered = [bool(re.search(r"\d", title)) for title in titles]
+    if len(titles) < 5 or sum(numbered) < 0.75 * len(titles):
+        return
+    for end, step, option in ((0, 1, "first"), (-1, -1, "last")):
+        word, locus = titles[end], titles[::step][numbered[::step].index(True)]
+        symbol = word.isupper() and len(word) <= 4
+        if word and word != locus and not symbol and not getattr(options, f"{option}_locus"):
+            raise parts.grid.error(
+                header,
+                f"{word} may be a locus, or describe the individuals. Give --{option}-locus "
+                f"{quote(locus)} if it is no locus, or else --{option}-locus {quote(word)}.",
             )
-            possible[j] = not (spacer or parts.share_fitting(j) < 0.5)
-    plain = [
-        j
-        for j in np.flatnonzero(possible).tolist()
-        if j >= EDGE or not headings.describes_samples(names[j])
-    ]
-    while plain and headings.describes_samples(names[plain[-1]]) and not _is_copy(names, plain[-1]):
-        plain.pop()
-    if not plain:
-        return np.array([], int)
-    # Between two loci, a heading such as X or Y is more likely a locus's, or R's for a blank one.
-    inner = [j for j in np.flatnonzero(possible).tolist() if plain[0] <= j <= plain[-1]]
-    kept = [
-        j
-        for j in inner
-        if j >= EDGE or not headings.describes_samples(names[j]) or _is_copy(names, j)
-    ]
-    while plain[-1] + 1 < width and possible[plain[-1] + 1] and _is_copy(names, plain[-1] + 1):
-        plain.append(plain[-1] + 1)
-        kept.append(plain[-1])
-    return np.array(kept, int)
 
 
 def _is_copy(names: list[str], column: int) -> bool:
@@ -71,15 +116,25 @@ def find_loci(
     if parts.kind is Kind.GENOTYPE:
         cells = Cells.gather(parts.grid.path, parts.body, candidates)
         whole = np.flatnonzero(
-            cells.lookup(lambda word: kind_of(word) is Kind.GENOTYPE).any(axis=0)
+            cells.lookup(
+                lambda word: kind_of(word) is Kind.GENOTYPE or word in ("II", "DD", "BB")
+            ).any(axis=0)
         )
-        span = slice(whole[0], whole[-1] + 1) if len(whole) else slice(None)
+        shapes = {_shape(titles[j]) for j in whole.tolist()}
+        alike = [j for j, title in enumerate(titles) if _shape(title) in shapes] or [0, len(titles)]
+        span = slice(
+            None if options.first_locus else alike[0], None if options.last_locus else alike[-1] + 1
+        )
         return candidates[span], titles[span], 1
+    middle = candidates[len(candidates) // 4 : -(len(candidates) // 4) or None][:200]
+    if any(IUPAC.keys() & set(row.cells(middle)) for row in parts.body[:200]):
+        stated = 1
     for ploidy in PLOIDIES if stated is None else [stated] * (stated > 1):
         if found := _named_groups(parts, header, titles, candidates, ploidy):
             return (*found, ploidy)
-    candidates = _without_foreign_ends(parts, candidates)
+    candidates = _without_foreign_ends(parts, candidates, names, options)
     titles = [names[j] for j in candidates.tolist()]
+    _refuse_odd_ends(parts, header, titles, options)
     values = layout.numbers(parts.grid, parts.body, candidates[-1200:])
     beside = 1 if stated == 1 or options.haploid else layout.columns_each(values) or 1
     if (
@@ -89,7 +144,10 @@ def find_loci(
         and options.one_row is not False
         and not _in_several_rows(parts)
     ):
-        beside = stated if np.nanmax(values, initial=0) > 2 or beside > 1 else 1
+        dosages = np.nanmax(values, initial=0) <= stated and parts.kind is Kind.WHOLE
+        beside = stated if beside > 1 or not dosages else 1
+    if len(candidates) % beside and not stated and np.nanmax(values, initial=0) <= 2:
+        beside = 1  # Among few individuals, counts of SNPs fall into groups by chance.
     if len(candidates) % beside:
         raise parts.grid.error(
             header,
@@ -189,7 +247,9 @@ def _could_be_locus(
     )
 
 
-def _without_foreign_ends(parts: Parts, candidates: np.ndarray) -> np.ndarray:
+def _without_foreign_ends(
+    parts: Parts, candidates: np.ndarray, names: list[str], options: ReadOptions
+) -> np.ndarray:
     """Drop columns of numbers at either end that are nothing like the loci, such as a weight."""
     if len(candidates) < 6:
         return candidates
@@ -201,7 +261,7 @@ def _without_foreign_ends(parts: Parts, candidates: np.ndarray) -> np.ndarray:
     def is_foreign(column: int) -> bool:
         own = layout.numbers(parts.grid, parts.body, np.array([column]))
         own = own[own > 0]
-        if not len(own) or not len(typed):
+        if not len(own) or not len(typed) or names[column] == "MAT":  # a fungus's mating type
             return False
         if np.isin(typed, (1, 2, 3, 4, 9)).all() and typed.size >= 50:
             return bool(
@@ -219,5 +279,6 @@ def _without_foreign_ends(parts: Parts, candidates: np.ndarray) -> np.ndarray:
 
     first = max((n + 1 for n in range(edge) if is_foreign(candidates[n])), default=0)
     last = max((n + 1 for n in range(edge) if is_foreign(candidates[-n - 1])), default=0)
+    first, last = 0 if options.first_locus else first, 0 if options.last_locus else last
     ends = [*candidates[:first].tolist(), *candidates[len(candidates) - last :].tolist()]
     return np.setdiff1d(candidates, [j for j in ends if is_foreign(j)])
