@@ -6,13 +6,12 @@ from collections.abc import Iterator
 from contextlib import nullcontext, suppress
 from pathlib import Path
 
-from popdask.compat.old_results import OldRun, read_any_q, read_f
+from popdask.compat.old_results import Q_NAME, OldRun, read_any_q, read_f
 from popdask.compat.writing import FREQUENCIES
 from popdask.data.text.decoding import TextFile
 from popdask.errors import InputError, some
 
 _F_NAME = re.compile(r".*_f(\.txt)?", re.IGNORECASE)
-_Q_NAME = re.compile(r".*(_q|\.q|\.meanq|\.qopt)(\.txt)?", re.IGNORECASE)
 _MAYBE_Q = re.compile(r"clumpp.*|.*\.(csv|tsv|output|outfile|indfile|indivq|indq)", re.IGNORECASE)
 _BESIDE_F = re.compile(r"(.*)_(q|\d+)")
 """A run's own Q, and its interim reports."""
@@ -37,7 +36,7 @@ def find_runs(sources: list[Path], files: list[Path], encoding: str | None = Non
     for path in files:
         if (beside := _BESIDE_F.fullmatch(path.name)) and path.with_name(f"{beside[1]}_f") in paths:
             continue
-        if _Q_NAME.fullmatch(path.name):
+        if Q_NAME.fullmatch(path.name):
             runs += read_any_q(path, encoding)
         elif _F_NAME.fullmatch(path.name) or _is_renamed_f(path):
             runs.append(read_f(path, encoding))

@@ -30,6 +30,7 @@ _SWITCHES = {
     "RECESSIVEALLELES": "RECESSIVE ALLELES model used",
 }
 _ROW = re.compile(r"\s*\d+\s+(?:(.*?\S)\s+)?\(\s*(\d+)\)\s*(-?\d+)?\s*:(.*)")
+Q_NAME = re.compile(r".*(_q|\.q|\.meanq|\.qopt)(\.txt)?", re.IGNORECASE)
 _ROUNDING = 0.001
 """Twice the most that a value printed to three decimals can be off."""
 
@@ -128,7 +129,7 @@ def read_q(path: Path, encoding: str | None = None) -> OldRun:
     rows = [(row.line, row.cells(slice(row.extent))) for row in grid.rows]
     titles: list[str] = []
     while rows and _is_header(rows[0][1], rows[-1][1]):
-        titles = rows.pop(0)[1]
+        titles = max(rows.pop(0)[1], titles, key=lambda cells: sum(map(bool, cells)))
     if not rows:
         raise file.error(None, "the file has no rows of ancestry. Remove it.")
     width = len(rows[0][1])
@@ -174,9 +175,9 @@ def _is_header(cells: list[str], last: list[str]) -> bool:
 def _of_q(
     file: TextFile, q: list[np.ndarray], labels: tuple[str, ...], populations: tuple[str, ...]
 ) -> OldRun:
-    """Labels that only count the rows, as R and CLUMPP write them, are no IDs."""
+    """Labels that only count the rows, as R and CLUMPP write them in tables, are no IDs."""
     counting = any(labels == tuple(map(str, range(n, n + len(q)))) for n in (0, 1))
-    named = all(labels) and (file.path.name.endswith("_q") or not counting)
+    named = all(labels) and (Q_NAME.fullmatch(file.path.name) or not counting)
     return OldRun(
         path=file.path,
         q=np.array(q),

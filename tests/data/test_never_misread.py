@@ -13,7 +13,7 @@ import pytest
 from genotype_files import WRITERS, alleles_of, as_sets, counts, save, snps, write_vcf
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from snp_files import DOUBTFUL, SELF_EVIDENT, framed, simulate
+from snp_files import DOUBTFUL, SELF_EVIDENT, framed, loci, simulate
 
 import popdask
 from popdask.data.checking import require_settled
@@ -137,6 +137,37 @@ def test_a_locus_named_like_a_heading(tmp_path, name):
     path = save(tmp_path / "a.csv", [["sample", "pop", name, "Ms2", "Ms3"], *rows], ",")
     assert popdask.read(path).locus_names.tolist() == [name, "Ms2", "Ms3"]
     assert popdask.read(path, first_locus="Ms2").samples.columns.tolist() == ["population", name]
+
+
+@pytest.mark.parametrize(("title", "cell"), [("Litter", 1), ("Bio1", 2)])
+def test_a_count_beside_the_loci_is_asked_about(tmp_path, title, cell):
+    values = snps(1, 20, 30)
+    rows = ([f"t{n}", cell, *row] for n, row in enumerate(counts(values, "NA")))
+    path = save(tmp_path / "a.csv", [["sample", title, *loci(values)], *rows], ",")
+    with pytest.raises(InputError, match="--first-locus scaf1_101 if it is no locus"):
+        popdask.read(path)
+    assert is_right(popdask.read(path, first_locus="scaf1_101"), values)
+
+
+def test_times_seasons_and_measurements_are_no_loci(tmp_path):
+    header, calls = ["sample", "Start", *(f"Ms{n}" for n in range(6))], ["1/2", "2/2"] * 3
+
+    def read(cell):
+        rows = ([f"t{n}", cell, *calls] for n in range(8))
+        return popdask.read(save(tmp_path / "a.csv", [header, *rows], ","))
+
+    assert read("12:30").samples.columns.tolist() == ["Start"]
+    with pytest.raises(InputError, match="--first-locus Ms0"):
+        read("2019/20")
+    rows = ([f"s{n}", 100 + 7 * n, n + 3, 900 - n] for n in range(12))
+    with pytest.raises(InputError, match="measurements"):
+        popdask.read(save(tmp_path / "a.csv", [["site", "rain", "temp", "elev"], *rows], ","))
+
+
+def test_plink_text_under_another_name(tmp_path):
+    path = SELF_EVIDENT["tped"](tmp_path / "a", snps(1, 8, 12))
+    with pytest.raises(InputError, match=r"FILE\.tped"):
+        popdask.read(path.rename(tmp_path / "b.txt"))
 
 
 def test_check_shows_genotypes_and_roles(cli, tmp_path):

@@ -13,7 +13,7 @@ from popdask.data.encoding import from_codes, from_counts, index_type, sort_key
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.data.missing import find_missing, with_deletions
 from popdask.data.text.cells import Cells, translate
-from popdask.data.text.words import IUPAC, TWO_LETTERS, Kind, alleles_in, kind_of, number, spelled
+from popdask.data.text.words import IUPAC, LETTER_CALL, Kind, alleles_in, kind_of, number, spelled
 from popdask.errors import InputError
 from popdask.settings.reading import ReadOptions
 
@@ -36,7 +36,7 @@ def fits(word: str, kind: Kind) -> bool:
     """Whether a word can stand among genotypes of this kind, as an allele or as missing."""
     found = kind_of(word)
     if kind is Kind.GENOTYPE:
-        return found <= Kind.GENOTYPE or word in IUPAC or bool(TWO_LETTERS.fullmatch(word))
+        return found <= Kind.GENOTYPE or word in IUPAC or bool(LETTER_CALL.fullmatch(word))
     if kind is Kind.BASE and word in IUPAC:
         return True
     if kind is Kind.BASE and found is Kind.WHOLE:
@@ -98,7 +98,7 @@ def _parts(word: str, doubled: bool, missing: Collection[str]) -> list[str]:
         return list(IUPAC.get(word, 2 * word))
     return (
         list(word.upper())
-        if TWO_LETTERS.fullmatch(word) and word.upper() not in ("NA", "NN", "00")
+        if LETTER_CALL.fullmatch(word) and word.upper() not in ("NA", "NN", "00")
         else alleles_in(word)
     )
 

@@ -14,6 +14,8 @@ from popdask.data.samples import headings
 from popdask.data.text.grid import Grid
 from popdask.settings.reading import ReadOptions
 
+_LAST = ("repavg", "reproducibility")
+"""The headings that end the columns about loci."""
 _CHANGE = re.compile(r"([ACGT])>([ACGT])")
 
 
@@ -37,6 +39,8 @@ def read(grid: Grid, options: ReadOptions) -> Genotypes:
         raise grid.error(None, "a DArT report has a header with AlleleID or CloneID. Restore it.")
     stars = grid.rows[place - 1].cells() if place else []
     first = next((j for j, cell in enumerate(stars) if cell != "*"), 0)
+    keys = [headings.key(title) for title in grid.rows[place].cells(slice(80))]
+    first = first or max((j for j, key in enumerate(keys, 1) if key in _LAST), default=0)
     frame = Frame(grid, place, options, first or None)
     names = frame.names or []
     scores, gaps = counts_in(frame.cells(), names, 2, options)

@@ -46,6 +46,10 @@ _NOT_READ = {
     rb"(?s).{0,3000}\n\s*#define +[A-Z]+ ": "a parameter file. Give it with --mainparams",
     rb"\s*-+\s+STRUCTURE by": "a result of STRUCTURE. Load its folder with popdask import",
 }
+_PED = rb"(\S+[ \t]+){2}(0[ \t]+){2}[012][ \t]+(-9|[012])([ \t]+00?)*([ \t]+[ACGT]{1,2}){2}\s"
+_TPED = rb"([^\n]*\n)?((\S+[ \t]+){2}0[ \t]+\d{3,}([ \t]+[ACGT0]){6}[^\n]*\n){3}"
+_RENAMED = {_PED: ".ped, with its .map", _TPED: ".tped, with its .tfam"}
+"""PLINK's text files have no header, and under another name would pass for STRUCTURE's."""
 
 
 def read_file(given: str | PathLike[str], options: ReadOptions) -> Genotypes:
@@ -66,12 +70,12 @@ def read_file(given: str | PathLike[str], options: ReadOptions) -> Genotypes:
 
 def read_grid(grid: Grid, options: ReadOptions) -> Genotypes:
     named = options.format
-    if named == "genalex" or (named is None and genalex.find_counts(grid) is not None):
-        genotypes = genalex.read(grid, options)
-    elif named == "dart" or (named is None and dart.recognises(grid, options)):
+    if named == "dart" or (named is None and dart.recognises(grid, options)):
         genotypes = dart.read(grid, options)
     elif named in (None, "plink") and counts.recognises(grid, options):
         genotypes = counts.read(grid, options)
+    elif named == "genalex" or (named is None and genalex.find_counts(grid) is not None):
+        genotypes = genalex.read(grid, options)
     elif named != "structure" and by_locus.recognises(grid, options):
         genotypes = by_locus.read(grid, options)
     elif named == "plink":
@@ -88,6 +92,13 @@ def _read_text(file: TextFile, options: ReadOptions) -> Genotypes:
     for start, what in _NOT_READ.items():
         if re.match(start, file.start):
             raise file.error(None, f"this is {what}.")
+    for start, what in _RENAMED.items() if options.format is None else ():
+        if re.match(start, file.start):
+            raise file.error(
+                None,
+                f"this looks like PLINK's text. Unpack it if need be, and name it FILE{what} "
+                "beside it. If it is not PLINK's, give --format structure.",
+            )
     if geno.PACKED.match(file.start):
         return geno.read(file, options)
     reader = _LINE_FORMATS.get(options.format or "")

@@ -65,6 +65,11 @@ def describes_samples(name: str) -> bool:
     return key(name) in _KNOWN or bool(re.search(r"[a-z_ .]ID$|[_ .]id$", name))
 
 
+def may_be_gene(name: str) -> bool:
+    """Whether a usual heading is written as a gene's symbol is, such as AGE or DAM."""
+    return name.isupper() and len(name) == 3 and key(name) in _OTHERS and name != "FID"
+
+
 def standard(name: str) -> str:
     """One spelling for the headings that popdask itself looks for."""
     return _STANDARD.get(fold(name), name)

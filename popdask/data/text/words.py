@@ -15,7 +15,7 @@ _EXPONENT = re.compile(r"[1-9][.,]([0-9]+)[eE]\+?0?([1-9])")
 _NAMED_ALLELE = re.compile(r"[ACGTN]+|[BDI+]|(?i:ins|del)")
 IUPAC = {"R": "AG", "Y": "CT", "S": "CG", "W": "AT", "K": "GT", "M": "AC"}
 """The letters that stand for a heterozygote."""
-TWO_LETTERS = re.compile(r"[ACGTN0-]{2}|[ID]{2}|[AB]{2}", re.IGNORECASE)
+LETTER_CALL = re.compile(r"[ACGTN0-]{2}|[ID]{2}|[AB]{2,8}", re.IGNORECASE)
 """Genotypes only among others: with a deletion or a gap, an indel's I and D, Illumina's A and B."""
 _DATE = re.compile(r"\d\d?/\d\d?/(19|20)\d\d|(19|20)\d\d/\d\d?/\d\d?")
 

@@ -15,6 +15,7 @@ from popdask.data.limits import check_size
 from popdask.data.readers.alleles import counts_in, decode, fits, main_kind
 from popdask.data.readers.grids.columns import column_named, roles
 from popdask.data.readers.grids.names import grouped
+from popdask.data.readers.grids.rows import without_footer
 from popdask.data.readers.grids.sense import name_markers
 from popdask.data.readers.positions import with_map
 from popdask.data.samples import headings
@@ -58,6 +59,7 @@ class Frame:
     @cached_property
     def body(self) -> list[Row]:
         rows = self.grid.rows[0 if self.place is None else self.place + 1 + bool(self.sites) :]
+        rows = without_footer(rows[len(rows) > 1 and _gives_units(rows[0]) :])
         if not rows:
             raise self.grid.error(None, "there is a header, but no loci. Export the file again.")
         return rows
@@ -79,9 +81,9 @@ class Frame:
     def _late(self) -> Counter[str]:
         """Cells that are nearly all genotypes."""
         known = [j for j, title in enumerate(self.titles[:_TOP]) if _is_about_loci(title)]
-        start = min(max(len(self.titles) // 2, *known, 0) + bool(known), len(self.titles) - 1)
-        late = slice(start, min(len(self.titles), start + 50))
-        return Counter(word for row in self._sample for word in row.cells(late))
+        start = min(max([len(self.titles) // 2, *known]), len(self.titles) // 2 + 6)
+        late = np.setdiff1d(np.arange(start, len(self.titles)), known)[:50]
+        return Counter(word for row in self._sample for word in row.cells(late[late < len(row)]))
 
     @cached_property
     def kind(self) -> Kind:
@@ -98,7 +100,8 @@ class Frame:
             if fits(word, self.kind)
             and not (number(word) > 9 and (small or self.kind > Kind.WHOLE))
         )
-        return 2 * fitting > own.total()
+        # A column with a fair share of genotypes is an individual, to be refused for its faults.
+        return 4 * fitting > own.total()
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -107,11 +110,20 @@ class Frame:
         if self.options.first_individual:
             first = column_named(self.options.first_individual, self.titles, "--first-individual")
         elif first is None:
-            known = [j for j, title in enumerate(self.titles[:_TOP]) if _is_about_loci(title)]
-            start = max(known, default=-1 if self.place is None else 0) + 1
+            start = int(self.place is not None)
             first = next((j for j in range(start, width) if self._holds_genotypes(j)), width)
-        if first >= width:
+        end = width
+        while end > first and not self._holds_genotypes(end - 1):
+            end -= 1
+        if first >= end:
             raise self.grid.error(None, "no column holds genotypes. Give --first-individual.")
+        inside = [title for title in self.titles[first:end][:_TOP] if _is_about_loci(title)]
+        if inside and self.stated_first is None and not self.options.first_individual:
+            raise self.grid.error(
+                None,
+                f"{inside[0]} stands after {self.titles[first]}, and either may be an individual "
+                "or describe the loci. Name the first individual with --first-individual.",
+            )
         for row in self.body:
             if len(row) < width or (len(row) > width and row.extent > width):
                 raise self.grid.error(
@@ -119,8 +131,8 @@ class Frame:
                     f"there are {row.extent} values for {width} columns. The file is cut short or "
                     "damaged: mend the row, or export it again.",
                 )
-        check_size(self.grid.path, width - first, len(self.body), 1)
-        return np.arange(first, width)
+        check_size(self.grid.path, end - first, len(self.body), 1)
+        return np.arange(first, end)
 
     def about(self, names: tuple[str, ...]) -> list[str] | None:
         """The leading column that has the first of these headings."""
@@ -130,7 +142,8 @@ class Frame:
 
     @cached_property
     def names(self) -> list[str] | None:
-        if names := self.about((*_NAMES, "id", "name")):
+        names = self.about((*_NAMES, "id", "name"))
+        if names and set(names) - {"", "."}:
             return names
         chromosomes, positions = self.about(_CHROMOSOMES), self.about(_POSITIONS)
         if chromosomes and positions:
@@ -142,7 +155,7 @@ class Frame:
         return Cells.gather(self.grid.path, self.body, self.columns).transposed()
 
     def samples(self, ids: list[str] | None = None) -> pd.DataFrame:
-        ids = ids or self.titles[self.columns[0] :]
+        ids = ids or self.titles[self.columns[0] : self.columns[-1] + 1]
         step = len(self.columns) // len(ids)
         sites = (
             {"population": [self.sites[j] for j in self.columns[::step]]} if self.sites else None
@@ -150,7 +163,8 @@ class Frame:
         return sample_table(len(ids), ids, sites)
 
     def source(self, form: str, layout: str = "one row for each locus") -> dict[str, Any]:
-        leading = dict.fromkeys(range(self.columns[0]), "about the loci")
+        others = [*range(self.columns[0]), *range(self.columns[-1] + 1, len(self.titles))]
+        leading = dict.fromkeys(others, "about the loci")
         return {
             "file": str(self.grid.path),
             "format": form,
@@ -166,6 +180,14 @@ class Frame:
         bases = np.asarray(pd.to_numeric(positions, errors="coerce"), float)
         known = np.isfinite(bases)
         return with_map(genotypes, np.where(known, chromosomes, "0"), np.where(known, bases, 0))
+
+
+def _gives_units(row: Row) -> bool:
+    """Whether a row under the header has no name and stops short of the genotypes."""
+    unnamed = not row[0][:1].isalnum()
+    return all(word[:1] in ("", "(", "[") for word in row.words) or (
+        unnamed and 2 * row.count < len(row)
+    )
 
 
 def _is_about_loci(title: str) -> bool:
@@ -186,6 +208,8 @@ def find_header(grid: Grid, options: ReadOptions) -> int | None:
         return None
     if (keys[0] or keys[1]) in (*_NAMES, *_CHROMOSOMES) and not name_markers(header.values()[1:]):
         return place if len(set(keys[2:])) > len(keys) // 2 - 2 else None
+    if set(keys) & set(_CHROMOSOMES) and set(keys) & set(_POSITIONS):
+        return place
     corner = not header[0] or len(header) == width - 1
     if corner and name_markers(below) and not name_markers(header.values()):
         return place if len(set(below)) == len(below) and header.count == width - 1 else None
@@ -206,11 +230,13 @@ def read(grid: Grid, options: ReadOptions) -> Genotypes:
         return _read_haplotypes(replace(frame, stated_first=1 + (keys[1] == "cnt")))
     if keys[3:] == ["pos", "counted", "alt"]:
         return _read_traw(replace(frame, stated_first=6))
+    if keys[1:4] == ["alleles", "chrom", "pos"] and headings.find(frame.titles[10:11], ["qccode"]):
+        frame = replace(frame, stated_first=11)
     cells, kind, form = frame.cells(), frame.kind, "table"
     if keys[1:4] == ["alleles", "chrom", "pos"] and (kind is not Kind.WHOLE or "+" in cells.words):
         words = _hapmap_words(cells.words)
         cells, kind, form = replace(cells, words=words), Kind.GENOTYPE, "hapmap"
-    ids, each = frame.titles[frame.columns[0] :], 1
+    ids, each = frame.titles[frame.columns[0] : frame.columns[-1] + 1], 1
     names = frame.names or [str(n + 1) for n in range(len(frame.body))]
     if kind is not Kind.GENOTYPE and not (options.allele_counts or options.haploid):
         ids, names, each = _copies(frame, cells, ids, names)

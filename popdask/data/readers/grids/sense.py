@@ -16,10 +16,8 @@ from popdask.errors import InputError, some
 from popdask.settings.reading import ReadOptions
 
 _MARKER = re.compile(
-    r"(rs|ss|snp|loc|locus|marker|chr|chrom|scaf|scaff|scaffold|contig|ctg|ax|affx|tp)[\W_]*\d"
-    r"|(d?docent|uce|clocus|catalog|chr|n[cw]_|lg|super)\w*[\W_]\d"
-    r"|[\w.]+:\d+|\d+\|F\||S\d+_\d{5}|\d+[-_]\d+[-_.][ACGT]\b",
-    re.IGNORECASE,
+    r"(?i:(snp|loc|locus|clocus|marker|chr|chrom|scaff?|scaffold|(ddocent_)?contig)[\W_]*\d)"
+    r"|[rs]s\d|(AX-|Affx-|N[CW]_|S\d+_)\d{5}|uce-\d|[\w.]+:\d|\d+\|F\||\d+[-_]\d+[-_.][ACGT]\b"
 )
 _JUDGED = 300
 """Individuals and loci: enough to tell, whatever the size of the file."""
@@ -55,14 +53,16 @@ def _orientation(genotypes: Genotypes, alleles: np.ndarray, options: ReadOptions
     texts = [genotypes.ids, *(table[name].tolist() for name in table if table[name].is_unique)]
     marked = next((names for names in texts if len(names) > 2 and name_markers(names)), None)
     score = _loci_over_individuals(alleles)
-    # A STRUCTURE file has its own shape, but a bare matrix reads as well one way as the other.
-    bare = source["format"] == "table" and source.get("rows_are") is None and table.columns.empty
+    # Copies in rows or under names have a shape, but a bare matrix reads as well either way.
+    shaped = source.get("copies_by") in ("labels", "rows", "names")
+    matrix = source["format"] == "table" or (genotypes.ploidy > 1 and not source.get("copies_by"))
+    bare = matrix and source.get("rows_are") is None and table.columns.empty
     named = name_markers(genotypes.locus_names) or any(
         re.match(r"(?i)ind|sample", name) for name in genotypes.ids[:1]
     )
-    if marked is not None and not name_markers(genotypes.locus_names):
+    if marked is not None and not (shaped or score > _SURE or name_markers(genotypes.locus_names)):
         why = f"{some(marked, 3)} would be individuals, but look like markers"
-    elif score < -_SURE and not named and not headings.find(table.columns, headings.SITES):
+    elif score < -_SURE and not (named or shaped or headings.find(table.columns, headings.SITES)):
         why = "what would be individuals differ more than what would be loci"
     elif bare and not named and score < _SURE:
         why = "nothing shows whether the rows are individuals or loci"
@@ -111,6 +111,14 @@ def _copies(genotypes: Genotypes, alleles: np.ndarray, options: ReadOptions) -> 
         return (
             "each column may be a locus of haploids, or each two columns a locus of diploids. Give "
             "--haploid for the first, or --ploidy 2 for the second."
+        )
+    if (
+        ploidy == 1
+        and genotypes.num_alleles > 0.8 * genotypes.calls.size > _FEWEST * genotypes.num_loci
+    ):
+        return (
+            f"nearly every individual has a value of its own at {some(genotypes.locus_names, 3)}, "
+            "as with measurements. Give the file of genotypes or, if these are alleles, --haploid."
         )
     if ploidy == 1 or not by:
         return None

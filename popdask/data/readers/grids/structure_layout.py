@@ -39,8 +39,10 @@ class Finder:
             raise self._doubt("no column holds alleles. Check that this is the file of genotypes.")
         if self.header.names:
             names, repeats = by_copies(structure_rows.marker_names(self.header.names))
-            if self._is_title(len(names)):
+            if self._is_title(len(names) * (repeats if self.parts.kind is Kind.GENOTYPE else 1)):
                 names = None
+            elif self.parts.kind is Kind.GENOTYPE:
+                names = structure_rows.marker_names(self.header.names)
             elif repeats > 1 and self.rows_each in (1, None) and copies in (None, repeats):
                 copies = repeats
             elif repeats > 1:

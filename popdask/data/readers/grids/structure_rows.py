@@ -130,7 +130,7 @@ def marker_names(row: Row) -> list[str]:
     """The names, without headings such as ID and Pop before them."""
     names = row.values()
     start = next((j for j, name in enumerate(names) if not headings.describes_samples(name)), 0)
-    return names[start:]
+    return names if headings.may_be_gene(names[0]) else names[start:]
 
 
 def recessive_codes(header: Header, options: ReadOptions) -> list[str | None]:

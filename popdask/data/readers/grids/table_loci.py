@@ -14,7 +14,7 @@ from popdask.data.readers.grids.names import PLOIDIES, locus_name
 from popdask.data.readers.grids.rows import Parts
 from popdask.data.samples import headings
 from popdask.data.text.cells import Cells, Row
-from popdask.data.text.words import IUPAC, Kind, kind_of
+from popdask.data.text.words import IUPAC, Kind, alleles_in, kind_of
 from popdask.settings.reading import ReadOptions
 
 EDGE = 60
@@ -27,6 +27,9 @@ def find_candidates(parts: Parts, names: list[str], options: ReadOptions) -> np.
     spacers = {j for j in range(width) if not (used[j] or names[j]) and (j == 0 or used[j - 1])}
     edges = [j for j in range(width) if j < EDGE or j >= width - EDGE]
     unfit = {j for j in edges if parts.share_fitting(j) < 0.5}
+    # 12:30 is a genotype only where most are written so. Otherwise it is a time.
+    timed = {j for j in edges if any(":" in row[j] for row in parts.body[:20])}
+    unfit |= timed if 3 * len(timed) < len(edges) else set()
     known = {j for j in edges if _describes_samples(parts, names, j)}
     plain = [j for j in range(width) if not (j in spacers or j in unfit or j in known)]
     if options.first_locus:
@@ -79,19 +82,30 @@ def _describes_samples(parts: Parts, names: list[str], column: int) -> bool:
     if not headings.describes_samples(name):
         return False
     kinds = Counter(kind_of(row[column]) for row in parts.body[:100])
-    symbol = name.isupper() and len(name) == 3 and not headings.find([name], headings.SITES)
-    return not (symbol and 2 * kinds[Kind.GENOTYPE] > kinds.total() - kinds[Kind.GAP] and column)
+    return not (
+        headings.may_be_gene(name)
+        and 2 * kinds[Kind.GENOTYPE] > kinds.total() - kinds[Kind.GAP]
+        and column
+    )
 
 
-def _refuse_odd_ends(parts: Parts, header: Row, titles: list[str], options: ReadOptions) -> None:
-    """A plain word at either end of loci with numbers may head a count, such as of a litter."""
-    numbered = [bool(re.search(r"\d", title)) for title in titles]
-    if len(titles) < 5 or sum(numbered) < 0.75 * len(titles):
+def _refuse_odd_ends(
+    parts: Parts, header: Row, titles: list[str], columns: np.ndarray, options: ReadOptions
+) -> None:
+    """A heading unlike the others, at either end, may stand over a litter's size or a season."""
+    usual, count = Counter(map(_shape, titles)).most_common(1)[0]
+    if len(titles) < 5 or sum("#" in _shape(title) for title in titles) < 0.75 * len(titles):
         return
     for end, step, option in ((0, 1, "first"), (-1, -1, "last")):
-        word, locus = titles[end], titles[::step][numbered[::step].index(True)]
+        word = titles[end]
+        alike = (t for t in titles[::step] if "#" in _shape(t))
+        locus = next(t for t in alike if _shape(t) == usual or count < 0.9 * len(titles))
         symbol = word.isupper() and len(word) <= 4
-        if word and word != locus and not symbol and not getattr(options, f"{option}_locus"):
+        calls = map(alleles_in, set(parts.column(columns[end])))
+        homozygous = any(len(call) > 1 and len(set(call)) == 1 for call in calls)
+        if word not in ("", locus) and not (
+            symbol or homozygous or getattr(options, f"{option}_locus")
+        ):
             raise parts.grid.error(
                 header,
                 f"{word} may be a locus, or describe the individuals. Give --{option}-locus "
@@ -125,6 +139,7 @@ def find_loci(
         span = slice(
             None if options.first_locus else alike[0], None if options.last_locus else alike[-1] + 1
         )
+        _refuse_odd_ends(parts, header, titles[span], candidates[span], options)
         return candidates[span], titles[span], 1
     middle = candidates[len(candidates) // 4 : -(len(candidates) // 4) or None][:200]
     if any(IUPAC.keys() & set(row.cells(middle)) for row in parts.body[:200]):
@@ -134,7 +149,7 @@ def find_loci(
             return (*found, ploidy)
     candidates = _without_foreign_ends(parts, candidates, names, options)
     titles = [names[j] for j in candidates.tolist()]
-    _refuse_odd_ends(parts, header, titles, options)
+    _refuse_odd_ends(parts, header, titles, candidates, options)
     values = layout.numbers(parts.grid, parts.body, candidates[-1200:])
     beside = 1 if stated == 1 or options.haploid else layout.columns_each(values) or 1
     if (
