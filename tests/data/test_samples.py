@@ -172,6 +172,11 @@ def test_projected_coordinates_under_the_wrong_heading_are_kept(join):
     assert samples.coordinate_columns(table) == ("longitude", "lat", False)
 
 
+def test_lengths_and_whole_degrees_are_no_coordinates(join):
+    rows = "".join(f"{name},41,10,450\n" for name in ("007", "7", "b 2"))
+    assert samples.coordinate_columns(join("id,lat_deg,lat_min,Long\n" + rows)) is None
+
+
 def test_several_tables_are_all_joined(cli, tmp_path):
     data = save(tmp_path / "g.csv", [["id", "A", "B"], *([n, "1/2", "2/2"] for n in "abc")], ",")
     first = save(tmp_path / "a.tsv", [["id", "site"], ["a", "N"], ["b", "N"], ["c", "S"]])

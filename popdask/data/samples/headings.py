@@ -26,9 +26,10 @@ _OTHERS = (
     "country", "notes", "comment", "comments", "mother", "father", "parent", "dam", "sire", "no",
     "number", "index", "row", "code", "subpop", "strata", "stage", "generation", "zone", "extra",
 )  # fmt: skip
+# lat_deg is not among these, since it may be the whole degrees beside a column of minutes.
 _QUALIFIERS = re.compile(
     r"(lat|latitude|lon|long|lng|longitude)"
-    r"([\W_]+(dd|dms|dec|decimal|deg|degrees|wgs\W?84|[nsew]|north|south|east|west))+\W*"
+    r"([\W_]+(dd|dms|dec(imal)?([\W_]*deg(rees)?)?|wgs\W?84|[nsew]|north|south|east|west))+\W*"
 )
 _KNOWN = {*IDS, *SITES, *LONGITUDES, *LATITUDES, *EASTINGS, *NORTHINGS, *_OTHERS}
 _OURS = ("population", "location", "site", "flag", "x", "y", "latitude", "longitude")

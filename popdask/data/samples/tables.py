@@ -90,6 +90,8 @@ def tidy(
     table = table.copy()
     ids = headings.find(table.columns, headings.IDS)
     degrees = headings.find(table.columns, (*headings.LATITUDES, *headings.LONGITUDES))
+    if list(map(headings.key, degrees)) == ["long"]:
+        degrees = []  # With no latitude, it is more likely a length.
     for name in table.columns.difference(ids, sort=False):
         table[name] = ["" if cell in NOT_AVAILABLE else cell for cell in table[name].tolist()]
         if name in degrees:
