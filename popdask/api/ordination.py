@@ -15,7 +15,7 @@ from popdask.reducers.model_fit.pca import Pca, principal_components
 from popdask.settings.fields import sort_options
 from popdask.settings.keywords import PcaKeywords
 from popdask.settings.ordination import PcaOptions
-from popdask.settings.reading import ReadOptions
+from popdask.settings.reading import ReadOptions, tables_in
 
 
 def pca(
@@ -57,7 +57,7 @@ def pca(
 
         figure_format(figure)
     paths = [check_new(path, overwrite).resolve() for path in (output, figure) if path is not None]
-    inputs = (data, reading.get("samples"), reading.get("sites"))
+    inputs = (data, *tables_in(reading))
     paths += {Path(p).expanduser().resolve() for p in inputs if isinstance(p, str | PathLike)}
     if len(set(paths)) < len(paths):
         raise SettingError("The table and the figure each need a name that no input file has.")

@@ -25,6 +25,7 @@ from popdask.models.conflicts import refuse_idle
 from popdask.models.problem import Problem, build_problems, resolved
 from popdask.models.table import any_needs
 from popdask.settings.cluster import ClusterOptions, OutputOptions
+from popdask.settings.reading import tables_in
 from popdask.settings.run import RunSettings
 from popdask.store.files import command, shown
 from popdask.store.inputs import same_inputs
@@ -70,7 +71,7 @@ class RunSteps:
             path = fresh_path(
                 Path(data).name.lstrip(".").split(".")[0] if named else "popdask", ".zarr"
             )
-        self._check_report(path, *[data] * named, reading.get("samples"), reading.get("sites"))
+        self._check_report(path, *[data] * named, *tables_in(reading))
         overwrite = self.outputs.overwrite
         interrupted = None if overwrite else _interrupted_run(path, settings)
         if not interrupted:

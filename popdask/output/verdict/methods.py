@@ -38,6 +38,8 @@ CRITERIA = {
         f"{EVIDENCE_TIE:g} unit and two standard errors"
     ),
     "validation_score": "cross-validation over loci",
+    "logged_cv_error": "the cross-validation error in the runs' logs",
+    "logged_marginal_likelihood": "the marginal likelihood in the runs' logs",
     "delta_k": "ΔK (Evanno et al. 2005)",
     "MedMeaK": f"the four counts of Puechmaille (2016) at a threshold of {DOMINANCE}",
 }

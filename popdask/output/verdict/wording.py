@@ -18,6 +18,8 @@ HEADINGS = {
     "fst": "F",
     "f_is": "F_IS",
     "delta_k": "ΔK",
+    "logged_cv_error": "CV error",
+    "logged_marginal_likelihood": "Marginal likelihood",
     "support": "Gain over chance",
     "q_error": "Error of Q",
     "log_likelihood": "Log-likelihood",
@@ -36,6 +38,7 @@ FORMATS = {
     "penalised_likelihood_error": ",.1f",
     "penalised_likelihood_sd": ",.1f",
     "delta_k": ",.1f",
+    **dict.fromkeys(("logged_cv_error", "logged_marginal_likelihood"), ".5f"),
     **dict.fromkeys(("validation_score", "validation_score_error"), ",.1f"),
     **dict.fromkeys(("behind_best", "fold_1", "fold_2"), ",.1f"),
     **dict.fromkeys(("log_evidence", "log_bayes_factor"), ",.1f"),
@@ -61,6 +64,8 @@ CRITERIA = {
     ),
     "log_evidence": ("the evidence", "Log evidence"),
     "validation_score": ("cross-validation", "Score of held-out loci"),
+    "logged_cv_error": ("the logs' cross-validation error", "Cross-validation error"),
+    "logged_marginal_likelihood": ("the logs' marginal likelihood", "Marginal likelihood"),
     "delta_k": ("ΔK", "Evanno's ΔK"),
 } | {name: (name, "Clusters dominating a site") for name in COUNTS}
 """Each criterion for K in a sentence, and the title of the panel that it is drawn in."""

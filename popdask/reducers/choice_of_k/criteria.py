@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 import xarray as xr
 
+from popdask.errors import span
 from popdask.reducers.alignment.switching import MIN_DRAWS
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.choice_of_k import evidence
@@ -213,8 +214,28 @@ def cross_validation(analysis: Analysis, model: str) -> list[Choice]:
     ]
 
 
+def _logged(analysis: Analysis, model: str, name: str) -> dict[int, np.ndarray]:
+    found = {k: analysis.finished[model, k].attrs.get(name) for k in analysis.ks(model)}
+    return {k: np.array(values) for k, values in found.items() if values}
+
+
+def logged_scores(analysis: Analysis, model: str) -> list[Choice]:
+    """From the logs of imported runs. Each K is judged by its best run."""
+    found = []
+    for name, sign in (("logged_cv_error", -1), ("logged_marginal_likelihood", 1)):
+        if points := _logged(analysis, model, name):
+            values = along_k({k: sign * (sign * v).max() for k, v in points.items()})
+            lacking = [k for k in analysis.ks(model) if k not in points]
+            why = f"no log gives a score for K = {span(lacking)}" if lacking else ""
+            why = why or ("" if len(points) > 1 else "it needs two or more K")
+            k = None if why else int((sign * values).idxmax())
+            found.append(Choice(name=name, values=values, k=k, why=why, decisive=True))
+    return found
+
+
 def evanno(analysis: Analysis, model: str) -> list[Choice]:
     points = _penalised_by_chain(analysis, model)
+    points = points or _logged(analysis, model, "logged_log_likelihood")
     mean = along_k({k: v.mean() for k, v in points.items()})
     sd = along_k({k: v.std(ddof=1) if len(v) > 1 else np.nan for k, v in points.items()})
     values = delta_k(mean, sd)
@@ -261,6 +282,7 @@ CRITERIA: list[Callable[[Analysis, str], list[Choice]]] = [
     penalised_likelihood,
     model_evidence,
     cross_validation,
+    logged_scores,
     evanno,
     puechmaille,
 ]
