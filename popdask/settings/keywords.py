@@ -12,13 +12,14 @@ if TYPE_CHECKING:
 
 
 class TableKeywords(TypedDict, total=False):
-    samples: "DataFrame | str | PathLike[str] | None"
+    samples: "DataFrame | str | PathLike[str] | Iterable[str] | None"
     id_column: str | None
     join_by_order: bool | None
+    encoding: str | None
 
 
 class ReadKeywords(TableKeywords, total=False):
-    sites: "DataFrame | str | PathLike[str] | None"
+    sites: "DataFrame | str | PathLike[str] | Iterable[str] | None"
     dominant: bool | None
     haploid: bool | None
     allele_counts: bool | None
@@ -29,12 +30,22 @@ class ReadKeywords(TableKeywords, total=False):
     phased: bool | None
     keep: str | PathLike[str] | Iterable[str] | None
     drop: str | PathLike[str] | Iterable[str] | None
+    drop_loci: str | Iterable[str] | None
     max_locus_missing: float | None
     max_individual_missing: float | None
     min_allele_count: int | None
+    min_maf: float | None
+    min_hwe_p: float | None
+    thin: int | None
+    max_ld: float | None
+    ld_window: int | None
     drop_relatives: bool | None
     one_snp_per_locus: bool | None
     format: str | None
+    loci_in_rows: bool | None
+    first_locus: str | None
+    last_locus: str | None
+    first_individual: str | None
     missing: str | Iterable[str] | None
     ploidy: int | None
     individuals: int | None

@@ -6,7 +6,7 @@ import numpy as np
 
 from popdask.data.genotypes import Genotypes
 from popdask.data.markers import with_null_alleles
-from popdask.data.readers.rows import Parts, counts_up
+from popdask.data.readers.grids.rows import Parts, counts_up
 from popdask.data.samples import headings
 from popdask.data.text.cells import Row
 from popdask.data.text.grid import Grid
@@ -130,7 +130,7 @@ def marker_names(row: Row) -> list[str]:
     """The names, without headings such as ID and Pop before them."""
     names = row.values()
     start = next((j for j, name in enumerate(names) if not headings.describes_samples(name)), 0)
-    return names[start:]
+    return names if headings.may_be_gene(names[0]) else names[start:]
 
 
 def recessive_codes(header: Header, options: ReadOptions) -> list[str | None]:

@@ -7,7 +7,7 @@ from itertools import groupby, pairwise
 
 import numpy as np
 
-from popdask.data.readers.names import PLOIDIES
+from popdask.data.readers.grids.names import PLOIDIES
 from popdask.data.text.cells import Cells, Row
 from popdask.data.text.grid import Grid
 from popdask.data.text.words import Kind, kind_of, number, spelled
@@ -74,7 +74,8 @@ def check_runs(grid: Grid, rows: Sequence[Row], labels: list[str] | None, each: 
             raise grid.error(
                 rows[position + count - 1],
                 f"{who}, but each individual needs {each}, one for each copy. Restore the lost "
-                "row, or make the IDs agree.",
+                "row, or make the IDs agree. If the first column is a population, give "
+                "--no-label-column --population-column.",
             )
         position += count
 
