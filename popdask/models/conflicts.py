@@ -70,7 +70,7 @@ def refuse_conflicts(genotypes: Genotypes, settings: RunSettings) -> None:
             settings.inbreeding and not (ploidy == 2 and genotypes.seen_whole)
         ),
         "The evidence is not available for inbred individuals or genotype likelihoods. Use "
-        "crossval.": settings.evidence
+        "crossval, or a new run with --no-inbreeding or --no-likelihoods.": settings.evidence
         and (settings.inbreeding or genotypes.likelihoods is not None),
         "Cross-validation needs at least two loci.": settings.crossval and genotypes.num_loci < 2,
         "Cross-validation and the evidence need whole genotypes. Read dominant markers with "

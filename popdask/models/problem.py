@@ -144,7 +144,9 @@ class Problem:
 
 def resolved(genotypes: Genotypes, settings: RunSettings) -> RunSettings:
     """With the settings that are left to the data."""
-    open_ = settings.inbreeding is None and any_uses("inbreeding", vars(settings))
+    # The evidence cannot be had with inbreeding. The verdict warns where it was needed.
+    open_ = settings.inbreeding is None and not settings.evidence
+    open_ = open_ and any_uses("inbreeding", vars(settings))
     if open_ and (shortage := heterozygote_shortage(genotypes)) and shortage.widespread:
         settings = replace(settings, inbreeding=True)
     if not settings.k and any(MODELS[name].pedigrees for name in settings.model):

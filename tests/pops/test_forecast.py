@@ -52,7 +52,9 @@ def today():
 
 
 def test_coefficients_are_contrasts(results):
-    (slope,) = results.sel("pops-admixture-temp").coefficients(0.99).loc["temp"].itertuples()
+    (slope,) = (
+        results.sel("pops-admixture-temp").coefficients(0.99).xs("temp", level=1).itertuples()
+    )
     low, high = sorted([abs(slope.low), abs(slope.high)])
     assert slope.low * slope.high > 0 and low < 1 < high < 1.5
 

@@ -36,6 +36,17 @@ def markers(analysis: Analysis) -> Iterator[Finding]:
             "without these loci."
         )
         yield Finding("Loci", "note", text)
+    if (
+        shortage
+        and shortage.widespread
+        and not any(p.inbred for p in analysis.store.problems.values())
+    ):
+        text = (
+            f"Heterozygotes are {shortage.inbreeding:.0%} fewer than any clusters would explain. "
+            "This run did not model inbreeding, which can pass for further clusters. Compare it "
+            "with popdask run and no option."
+        )
+        yield Finding("Inbreeding", "warning", text)
 
 
 def inbreeding(analysis: Analysis) -> Iterator[Finding]:
