@@ -1,8 +1,9 @@
 """Errors that a user can mend. The command line shows them without a traceback.
 
-Here too are the ways in which any message counts and lists things.
+Here too are the ways in which any message is printed, and counts and lists things.
 """
 
+import sys
 from collections.abc import Iterable
 from difflib import get_close_matches
 from itertools import groupby
@@ -32,6 +33,12 @@ class StoreError(PopdaskError):
 
 class RunError(PopdaskError):
     """A cluster could not start, or a task failed."""
+
+
+def say(line: str) -> None:
+    """Print at once, with escapes for letters that the output's code page lacks."""
+    encoding = getattr(sys.stdout, "encoding", None) or "utf-8"
+    print(line.encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -1,7 +1,9 @@
 """The `popdask` command: gathers the verbs, and shows expected errors without a traceback."""
 
 import gc
+import io
 import os
+import signal
 import sys
 from typing import Annotated
 
@@ -55,9 +57,39 @@ def main() -> None:
     gc.set_threshold(100_000)
     # Idle BLAS threads would otherwise spin on the workers' cores.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "12")
+    _stop_on_signals()
+    _write_any_letter()
     try:
         app(prog_name="popdask")
     except PopdaskError as error:
         sys.exit(f"Error: {error}")
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        sys.exit(
+            f"Error: {place}{error.strerror or error}. Check the path, its permissions, and that "
+            "the disk has room."
+        )
     finally:
         gc.freeze()
+
+
+def _write_any_letter() -> None:
+    """Windows gives redirected output a code page that lacks most letters."""
+    encoding = None if "PYTHONIOENCODING" in os.environ else "utf-8"
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            chosen = None if stream.isatty() else encoding
+            stream.reconfigure(encoding=chosen, errors="backslashreplace")
+
+
+def _stop_on_signals() -> None:
+    for name in ("SIGTERM", "SIGHUP"):
+        # Under nohup the hang-up is ignored, and must stay so.
+        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
+            signal.signal(getattr(signal, name), _interrupt)
+
+
+def _interrupt(number: int, frame: object) -> None:
+    """Stop as on Ctrl-C. A repeat must not cut short the cancelling of jobs."""
+    signal.signal(number, lambda *_: None)
+    raise KeyboardInterrupt

@@ -1,7 +1,6 @@
 """The commands that start, continue and follow a run."""
 
 import json
-import signal
 from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
@@ -87,6 +86,10 @@ def extend(
             help="Lengthen only the chains that have not converged: to twice, or to --sweeps.",
         ),
     ] = False,
+    cancel: Annotated[
+        bool,
+        typer.Option("--cancel", help="Give up an unfinished extension, and keep what was before."),
+    ] = False,
     crossval: Annotated[bool, typer.Option("--crossval", help="Add cross-validation.")] = False,
     evidence: Annotated[bool, typer.Option("--evidence", help="Add the evidence.")] = False,
     **options: Any,
@@ -96,7 +99,7 @@ def extend(
     -k, --model and --covariates add to it. --replicates, --sweeps and --ladders are new totals.
     """
     added = {"crossval": crossval or None, "evidence": evidence or None}
-    _conclude(api.extend, store, unconverged=unconverged, **added, **options)
+    _conclude(api.extend, store, unconverged=unconverged, cancel=cancel, **added, **options)
 
 
 @commands.command()
@@ -117,22 +120,8 @@ def demo(
 
 def _conclude(verb: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
     """Call a verb that runs chains, and show its verdict."""
-    stop_on_signals()
     opened = verb(*arguments, **options)
     if opened is not None:
         print()
         results.show_verdict(opened)
     return opened
-
-
-def stop_on_signals() -> None:
-    for name in ("SIGTERM", "SIGHUP"):
-        # Under nohup the hang-up is ignored, and must stay so.
-        if hasattr(signal, name) and signal.getsignal(getattr(signal, name)) == signal.SIG_DFL:
-            signal.signal(getattr(signal, name), _interrupt)
-
-
-def _interrupt(number: int, frame: object) -> None:
-    """Stop as on Ctrl-C. A repeat must not cut short the cancelling of jobs."""
-    signal.signal(number, lambda *_: None)
-    raise KeyboardInterrupt

@@ -10,7 +10,7 @@ from popdask.settings.run import RunSettings
 from popdask.settings.subclustering import INHERITED, SubclusterOptions
 from popdask_cli.options import with_options
 from popdask_cli.results import Overwrite, StorePath
-from popdask_cli.running import cluster_options, stop_on_signals
+from popdask_cli.running import cluster_options
 
 commands = typer.Typer()
 
@@ -31,7 +31,6 @@ def subcluster(
 
     The models, priors and chains are those of the first run, whatever defaults are shown here.
     """
-    stop_on_signals()
     found = popdask.subcluster(store, output, overwrite=overwrite, **options)
     if found is not None:
         print(f"\n{found}\n\nOpen the index in a browser: {found.index}")

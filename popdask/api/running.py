@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, TypeAlias, TypeVar, Unpack
 
 from popdask.cluster.interrupts import insistent_interrupts
 from popdask.cluster.local import WorkerLauncher
-from popdask.errors import SettingError
+from popdask.errors import SettingError, say
 from popdask.settings.cluster import PLACES, ClusterOptions, OutputOptions
 from popdask.settings.compat import ProjectOptions
 from popdask.settings.fields import read_toml, sort_options
@@ -67,8 +67,9 @@ def run(
     on_read
         Called with the genotypes before the run starts, in place of printing what was read.
     **options
-        Any option of ``popdask run``, with ``_`` for ``-``. Only `k` is required, or
-        `mainparams`, a parameter file of STRUCTURE, which all other options override.
+        Any option of ``popdask run``, with ``_`` for ``-``. None is required: without `k`
+        the run searches for K, and without `burnin` and `sweeps` it finds its own length.
+        `mainparams` is a parameter file of STRUCTURE, which all other options override.
 
     Returns
     -------
@@ -93,7 +94,7 @@ def run(
         data, files["output"] = project.data(data), project.store(files.get("output"))
         reading, settings = project.reading | reading, project.settings | settings
         if not quiet:
-            print("".join(f"{note}\n" for note in project.notes))
+            say("".join(f"{note}\n" for note in project.notes))
     if data is None:
         raise SettingError("Give the genotype file, or an old project's --mainparams.")
     with naming_lines(project, data, reading):
@@ -138,11 +139,15 @@ def extend(
     store: StorePath,
     *,
     unconverged: bool = False,
+    cancel: bool = False,
     client: "Client | None" = None,
     quiet: bool = False,
     **options: Unpack[ExtendKeywords],
 ) -> "Results | MaybeNone":
     """Add to a store. The result equals a run that had asked for everything at once.
+
+    Until an extension has finished, the store reads as it did before, and a later call may lower
+    the new totals again.
 
     Parameters
     ----------
@@ -151,6 +156,8 @@ def extend(
     unconverged
         Give more sweeps only to the models and K that have not converged; twice as many, unless
         `sweeps` is given.
+    cancel
+        Give up an unfinished extension, and put the store back as it was before.
     **options
         `k`, `model` and `covariates` add to what is there. `replicates`, `sweeps` and `ladders`
         are new totals. ``crossval=True`` and ``evidence=True`` add those analyses. The other
@@ -161,10 +168,12 @@ def extend(
     >>> popdask.extend("cats.zarr", k="7-8", replicates=32)  # doctest: +SKIP
     """
     changes, where, files = sort_options(options, RunSettings, ClusterOptions, OutputOptions)
-    if not changes and not unconverged:
+    if cancel and (changes or unconverged):
+        raise SettingError("--cancel gives up an extension, and adds nothing. Give it alone.")
+    if not (changes or unconverged or cancel):
         raise SettingError("Say what to add, such as -k 8, --replicates 32 or --sweeps 100000.")
     with _steps(where, files, client, quiet, store) as steps:
-        return steps.extend(changes, unconverged)
+        return steps.cancel() if cancel else steps.extend(changes, unconverged)
 
 
 def status(store: StorePath) -> "Status":

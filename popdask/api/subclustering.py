@@ -1,9 +1,8 @@
 """Running the analysis again inside each cluster of a finished one."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -14,8 +13,8 @@ from popdask.api.results import Results
 from popdask.api.subsets import Subset, cut_out, membership
 from popdask.cluster.local import local_cluster, usable_cores, usable_memory
 from popdask.cluster.plan import Plan, with_groups
-from popdask.data.files import check_new, new_file, write_csv
-from popdask.errors import PopdaskError, SettingError, StoreError, counted, some
+from popdask.data.files import check_new, new_file, require_outside_stores, write_csv
+from popdask.errors import PopdaskError, SettingError, StoreError, counted, say, some
 from popdask.models.problem import build_problems
 from popdask.models.table import MODELS
 from popdask.reducers.choice_of_k.criteria import supported_k
@@ -26,10 +25,9 @@ from popdask.settings.keywords import SubclusterKeywords
 from popdask.settings.run import RunSettings
 from popdask.settings.subclustering import INHERITED, SubclusterOptions
 from popdask.store.files import command, shown
-from popdask.store.inputs import same_inputs
 from popdask.store.manifest import Manifest
-from popdask.store.reading import Store
-from popdask.store.writing import require_free
+from popdask.store.reading import Store, holds_inputs
+from popdask.store.writing import remove_store, require_free
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -107,7 +105,7 @@ def subcluster(
     paths = {subset: folder / f"cluster_{subset.cluster}.zarr" for subset in runs}
     begun = _check_folder(folder, parent.path, paths, overwrite)
 
-    say = (lambda _: None) if quiet else partial(print, flush=True)
+    tell = (lambda _: None) if quiet else say
     rule = _rule(fit, members, chosen.threshold)
     results = {}
     with _shared(cluster, client, runs) as shared:
@@ -116,9 +114,9 @@ def subcluster(
         place = where | {"workers": None} if shared is not client else where
         for subset, settings in runs.items():
             size = counted(subset.genotypes.num_individuals, "member")
-            say(f"Cluster {subset.cluster} of {fit.k}: {size}.")
+            tell(f"Cluster {subset.cluster} of {fit.k}: {size}.")
             if cluster.dry_run and not folder.is_dir():
-                say(_plan(subset, settings).describe())
+                tell(_plan(subset, settings).describe())
             elif subset in begun:
                 results[subset] = running.resume(paths[subset], client=shared, quiet=quiet, **place)
             else:
@@ -127,13 +125,16 @@ def subcluster(
                     on_read=lambda _: None, overwrite=overwrite, **place, **settings.as_dict(),
                 )  # fmt: skip
     if cluster.dry_run or cluster.detach:
-        say(rule if cluster.dry_run else "When all have finished, repeat this command.")
+        tell(rule if cluster.dry_run else "When all have finished, repeat this command.")
         return None
     found = {subset.cluster: opened for subset, opened in results.items()}
     clusters = _cluster_table(subsets, found, fit.model)
     outcome = Subclusters(
         shown(folder / _INDEX), rule, clusters, _nested(members, found, fit.model), found
     )
+    for path in _stale(folder, paths.values(), parent.path) if overwrite else ():
+        remove_store(path)
+        path.with_suffix(".html").unlink(missing_ok=True)
     _write(outcome, parent, fit, overwrite)
     return outcome
 
@@ -192,25 +193,37 @@ def _check_folder(
     places = (folder, *paths.values())
     if any(place.resolve().is_relative_to(parent.resolve()) for place in places):
         raise SettingError(f"The results would go into {shown(parent)}. Give -o another folder.")
+    require_outside_stores(folder)
     if folder.is_file() or not folder.parent.is_dir():
         raise PopdaskError(f"{folder} cannot be made. Give -o a folder, within one that exists.")
     if not folder.is_dir():
         return set()
-    for name in (_INDEX, _CLUSTERS, _INDIVIDUALS):
-        check_new(folder / name, overwrite)
-    begun = {subset for subset, path in paths.items() if not overwrite and _holds(path, subset)}
-    for subset, path in paths.items():
-        if subset not in begun:
-            require_free(path, overwrite=overwrite)
-            check_new(path.with_suffix(".html"), overwrite)
+    begun = {subset for subset, path in paths.items() if _holds(path, subset)}
+    replaced = [path for subset, path in paths.items() if subset not in begun]
+    replaced += _stale(folder, paths.values(), parent)
+    # The stores first: a file's remedy is --overwrite, which would also replace those.
+    for path in replaced:
+        require_free(path, overwrite=overwrite)
+    for path in (*(path.with_suffix(".html") for path in replaced), *_summaries(folder)):
+        check_new(path, overwrite)
     return begun
+
+
+def _summaries(folder: Path) -> list[Path]:
+    return [folder / name for name in (_INDEX, _CLUSTERS, _INDIVIDUALS)]
+
+
+def _stale(folder: Path, wanted: Iterable[Path], parent: Path) -> list[Path]:
+    """The stores of an earlier call, for clusters that this one does not have."""
+    spared = {path.resolve() for path in (*wanted, parent)}
+    stores = (p for p in folder.glob("cluster_*.zarr") if p.stem[len("cluster_") :].isdecimal())
+    return [path for path in stores if path.resolve() not in spared]
 
 
 def _holds(path: Path, subset: Subset) -> bool:
     with suppress(StoreError):
         store = Store(path)
-        if store.settings == subset.settings and store.genotypes:
-            return same_inputs(store.genotypes, subset.genotypes)
+        return store.settings == subset.settings and holds_inputs(store, subset.genotypes)
     return False
 
 

@@ -31,7 +31,8 @@ class Dispatch:
     """One attended run. If it ends early, the packs are asked to save and are then dropped."""
 
     def __init__(self, cluster: Cluster, order: Order, plan: Plan, at_once: int) -> None:
-        self.cluster, self.order, self.plan, self.at_once = cluster, order, plan, at_once
+        self.cluster, self.plan, self.at_once = cluster, plan, at_once
+        self.order = order.for_new_round()
         self.tasks = tasks = plan.tasks
         self.waiting = deque(enumerate(tasks))
         self.lease = order.lease
@@ -122,12 +123,12 @@ class Dispatch:
         workers = len(self.cluster.client.cluster.scheduler.workers)
         threads = max(1, self.cluster.cores // max(1, min(packs, workers)))
         if workers and threads != self.threads:
-            self.lease.leave_note("control", threads=threads)
+            self.lease.ask("threads", threads)
             self.threads = threads
 
     def _stop(self) -> None:
         with suppress(StoreError):
-            self.lease.leave_note("control", stop=True)
+            self.lease.ask("stop")
             deadline = time.monotonic() + _GRACE_SECONDS
             while self.lease.active() and time.monotonic() < deadline:
                 time.sleep(0.02)

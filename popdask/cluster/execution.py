@@ -12,20 +12,22 @@ from popdask.cluster import external
 from popdask.cluster.dispatch import Dispatch
 from popdask.cluster.local import OWN_CLUSTERS, WorkerLauncher, usable_cores, usable_memory
 from popdask.cluster.nodes import Cluster
-from popdask.cluster.plan import Plan, duration, size
+from popdask.cluster.plan import USABLE_SHARE, Plan, duration, size
 from popdask.cluster.progress import Progress
 from popdask.cluster.rounds import Rounds, detach
 from popdask.cluster.task import Order, end_run
 from popdask.errors import RunError
 from popdask.models.variables import FOLDS
 from popdask.settings.cluster import ClusterOptions
-from popdask.store.files import command
+from popdask.store.files import command, explaining_failure, remove
 from popdask.store.flags import flag_file
 from popdask.store.lease import Lease, hold
 from popdask.store.manifest import Manifest
 from popdask.store.provenance import fingerprint
 from popdask.store.reading import Store
 from popdask.store.recording import Recorder
+from popdask.store.snapshot import read_snapshot, rewind, take_snapshot
+from popdask.store.status import read_status
 
 if TYPE_CHECKING:
     from popdask.cluster.jobfile import JobFile
@@ -91,8 +93,10 @@ class Execution:
             create()
             lease = stack.enter_context(hold(plan.store, self.say))
             confirm()
-            plan = plan if plan.fresh else self._mend(plan, lease)
-            rounds = Rounds(lease, Store(plan.store))
+            if not plan.fresh:
+                with explaining_failure(plan.store):
+                    plan = self._mend(plan, lease)
+            rounds = Rounds(lease, Store(plan.store, live=True))
             # The command has these already, and on large data a second copy would count.
             rounds.store.problems = dict(plan.problems)
             rounds.store.genotypes = next(iter(plan.problems.values())).genotypes
@@ -132,8 +136,8 @@ class Execution:
             return
         plan.require_disk()
         if self.file:
-            if plan.worker_bytes > self.file.worker_bytes:
-                needed = size(plan.worker_bytes * self.file.limits.cores)
+            if plan.worker_bytes > USABLE_SHARE * self.file.worker_bytes:
+                needed = size(plan.worker_bytes * self.file.limits.cores / USABLE_SHARE)
                 raise RunError(
                     f"The largest pack needs about {size(plan.worker_bytes)} of memory a core. "
                     f"In {self.file.path}, set memory to more than {needed}, or lower cores."
@@ -152,8 +156,12 @@ class Execution:
 
     def _mend(self, plan: Plan, lease: Lease) -> Plan:
         """Lay out every group, and return the plan for what a check of the store leaves to do."""
-        writer = lease.writer
-        if Manifest.read(plan.store).problems is None:
+        writer, held = lease.writer, Manifest.read(plan.store)
+        if read_snapshot(plan.store):
+            rewind(lease, held, plan.manifest)
+        elif _would_hide_results(held, plan):
+            take_snapshot(lease, held)
+        if held.problems is None:
             _rescore_folds(plan)
         plan.manifest.write(writer, plan.store)
         plan.lay_out(writer)
@@ -191,10 +199,19 @@ class Execution:
         return order
 
 
+def _would_hide_results(held: Manifest, plan: Plan) -> bool:
+    """Whether a plan extends a finished store, or lengthens the chains of an unfinished one."""
+    wanted = plan.manifest
+    if (held.settings, held.plans) == (wanted.settings, wanted.plans):
+        return False
+    longer = any(wanted.plans[key].schedule != group.schedule for key, group in held.plans.items())
+    return longer or read_status(plan.store).finished
+
+
 def _rescore_folds(plan: Plan) -> None:
     """Format 1 scored held-out loci differently under admixture. Saved states give the new
     score."""
     for (model, _), layout in plan.layouts.items():
         for pack in plan.manifest.packs(layout.plan):
             if pack.role in FOLDS and plan.problems[model].model.admixed:
-                flag_file(layout.folder, pack).unlink(missing_ok=True)
+                remove(flag_file(layout.folder, pack))

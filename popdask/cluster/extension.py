@@ -15,27 +15,40 @@ from popdask.settings.run import RunSettings
 from popdask.store.manifest import Manifest
 from popdask.store.reading import Store
 
+TOTALS = ("replicates", "sweeps", "ladders", "precision")
+"""A later value of one of these takes the place of the last, where a later K is added to it."""
+
+
+def converted(changes: Mapping[str, Any]) -> dict[str, Any]:
+    converters = {setting.name: setting.convert for setting in declared(RunSettings)}
+    return {name: converters[name](value) for name, value in changes.items()}
+
 
 def extended(
-    store: Store, changes: Mapping[str, Any], only: Collection[tuple[str, int]] | None
+    store: Store,
+    before: Manifest,
+    asked: Mapping[str, Any],
+    only: Collection[tuple[str, int]] | None,
 ) -> tuple[Manifest, dict[str, Problem]]:
-    """The manifest after `changes`. With `only`, more sweeps go to those groups alone, and
-    double them unless a number is given."""
+    """The manifest after the changes. With `only`, more sweeps go to those groups alone, and
+    double them unless a number is given.
+
+    `before` is the store without its unfinished extension, whose totals can be lowered that far.
+    """
     manifest = store.manifest
-    converters = {setting.name: setting.convert for setting in declared(RunSettings)}
-    asked = {name: converters[name](value) for name, value in changes.items()}
-    settings = _merged(store, asked)
+    settings = _merged(store, before.run_settings, asked)
     if settings.sweeps:
         sweeps = settings.sweeps if only is None else manifest.run_settings.sweeps or 0
         draws = next(iter(manifest.plans.values())).schedule.draws_in(sweeps)
         settings = replace(settings, sweeps=sweeps, draws=draws)
     plans = dict(manifest.plans)
-    for key in plans if only is None else only:
+    for key in (plans if "sweeps" in asked else ()) if only is None else only:
         schedule = plans[key].schedule
-        sweeps = asked.get("sweeps", 0 if only is None else 2 * schedule.sweeps)
-        plans[key] = replace(
-            plans[key], schedule=replace(schedule, sweeps=max(schedule.sweeps, sweeps))
-        )
+        fewest = before.run_settings.sweeps or schedule.sweeps
+        if key in before.plans and before.plans[key].schedule.earlier == schedule.earlier:
+            fewest = before.plans[key].schedule.sweeps
+        sweeps = max(fewest, asked.get("sweeps", 2 * fewest))
+        plans[key] = replace(plans[key], schedule=replace(schedule, sweeps=sweeps))
     assert store.genotypes
     refuse_idle(settings, asked)
     origins = next(iter(store.problems.values())).origins
@@ -49,11 +62,11 @@ def extended(
     return manifest if unchanged else longer, problems
 
 
-def _merged(store: Store, asked: Mapping[str, Any]) -> RunSettings:
+def _merged(store: Store, before: RunSettings, asked: Mapping[str, Any]) -> RunSettings:
     old = store.manifest.run_settings
     new: dict[str, Any] = {}
     for name, value in asked.items():
-        held = getattr(old, name)
+        held = getattr(before if name in TOTALS else old, name)
         if name in ("k", "sweeps") and not held:
             continue  # The groups' plans hold these, and the search stays a search.
         if name == "precision":

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from distributed import Client
 
-from popdask.cluster.plan import size
+from popdask.cluster.plan import USABLE_SHARE, size
 from popdask.cluster.task import Order, check_worker
 from popdask.errors import PopdaskError, RunError, SettingError
 from popdask.store.files import read_json
@@ -43,11 +43,12 @@ def require_memory(client: Client, needed: int) -> None:
     """Each thread of a worker may hold a pack."""
     for worker in client.scheduler_info(n_workers=-1)["workers"].values():
         limit, threads = worker["memory_limit"], worker["nthreads"]
-        if limit and needed * threads > limit:
+        if limit and needed * threads > USABLE_SHARE * limit:
             raise RunError(
                 f"The largest pack needs about {size(needed)}, and worker {worker['name']} has "
-                f"{size(limit)} for {threads} at once. Start workers with --nthreads 1 and a "
-                "higher --memory-limit."
+                f"{size(limit)} for {threads} at once, of which Dask lets it use "
+                f"{USABLE_SHARE:.0%}. Start workers with --nthreads 1 and a --memory-limit above "
+                f"{size(needed / USABLE_SHARE)}."
             )
 
 

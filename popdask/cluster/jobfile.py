@@ -10,30 +10,11 @@ from typing import Annotated, Any
 
 from dask.utils import parse_timedelta
 
-from popdask.cluster.interrupts import keeping_ctrl_c
 from popdask.cluster.local import parse_size
+from popdask.cluster.queues import SYSTEMS, Job
 from popdask.errors import InputError, SettingError, suggest
 from popdask.settings.fields import About, Options, declared, read_toml
 
-with keeping_ctrl_c():
-    import dask_jobqueue
-    from dask_jobqueue.core import Job
-
-
-@dataclass(frozen=True)
-class System:
-    job: Any
-    query: tuple[str, ...]
-    """Given a job's ID, this tells whether the job is still in the queue."""
-    no_log: tuple[str, ...] = ("-o /dev/null", "-e /dev/null")
-
-
-SYSTEMS = {
-    "slurm": System(dask_jobqueue.slurm.SLURMJob, ("squeue", "-h", "-j")),
-    "pbs": System(dask_jobqueue.pbs.PBSJob, ("qstat",)),
-    "sge": System(dask_jobqueue.sge.SGEJob, ("qstat", "-j")),
-    "lsf": System(dask_jobqueue.lsf.LSFJob, ("bjobs", "-noheader", "-o", "stat")),
-}
 KEY_FILES = {"tls_ca_file": "ca.pem", "tls_worker_cert": "cert.pem", "tls_worker_key": "key.pem"}
 
 # What keeps the cluster private and its workers single-threaded is not for a file to change.
@@ -98,7 +79,8 @@ class JobFile:
         return lifetime
 
     def job(self, scheduler: str, name: str, job_name: str, keys: Path, logs: Path) -> Job:
-        """dask-jobqueue quotes nothing, so every path is quoted here and none is a directive."""
+        """dask-jobqueue quotes nothing, so every path is quoted here and only a plain one is
+        ever a directive."""
         limits = self.limits
         options: dict[str, Any] = {"job_name": job_name, "python": shlex.quote(sys.executable)}
         # Dask imports from this folder, and another user could prepare its default one.
@@ -110,13 +92,14 @@ class JobFile:
             arguments += [f"--tls-{flag}", shlex.quote(str(keys / file))]
         options["worker_extra_args"] = [*options.get("worker_extra_args", []), *arguments]
         prologue = ["export PYTHONSAFEPATH=1", *options.get("job_script_prologue", [])]
+        directives = list(self.system.directives)
         if "log_directory" not in options:
             prologue.insert(0, f"exec >>{shlex.quote(str(logs / f'{name}.log'))} 2>&1")
-            directives = options.get("job_extra_directives", [])
-            options["job_extra_directives"] = [*self.system.no_log, *directives]
+            directives += self.system.own_log(logs)
+        options["job_extra_directives"] = [*directives, *options.get("job_extra_directives", [])]
         hours, seconds = divmod(self.walltime, 3600)
         walltime = f"{hours:02}:{seconds // 60:02}"
-        return self.system.job(
+        job = self.system.job(
             scheduler,
             name=name,
             cores=limits.cores,
@@ -127,6 +110,8 @@ class JobFile:
             protocol="tls://",
             **options | {"job_script_prologue": prologue},
         )
+        job.job_id_regexp = self.system.submitted
+        return job
 
     def script(self, job_name: str, keys: Path, logs: Path) -> str:
         return self.job("tls://SCHEDULER:PORT", "job-1", job_name, keys, logs).job_script()

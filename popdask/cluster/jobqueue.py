@@ -21,8 +21,9 @@ from pathlib import Path
 from distributed import Client, Security
 from distributed.utils import get_ip_interface
 
-from popdask.cluster.jobfile import KEY_FILES, Job, JobFile
+from popdask.cluster.jobfile import KEY_FILES, JobFile
 from popdask.cluster.nodes import Cluster, private_scheduler
+from popdask.cluster.queues import Job
 from popdask.errors import RunError
 from popdask.store.files import explaining_failure
 from popdask.store.lease import Lease
@@ -34,7 +35,6 @@ _ANSWER_SECONDS = 15
 _FAILURES_IN_A_ROW = 3
 _SUBMISSIONS_AT_ONCE = 20
 _LEAVING_SECONDS = 60
-_UNKNOWN_JOB = re.compile("invalid job id|unknown job|has finished|do not exist|not found", re.I)
 
 
 def job_name(store: Path) -> str:
@@ -202,9 +202,7 @@ class _Jobs:
             answer = subprocess.run(query, capture_output=True, text=True, timeout=_ANSWER_SECONDS)
         except (OSError, subprocess.TimeoutExpired):
             return False
-        if answer.returncode == 0 and not answer.stderr:
-            return answer.stdout.strip() in ("", "DONE", "EXIT")
-        return bool(_UNKNOWN_JOB.search(answer.stderr))
+        return self.file.system.has_ended(answer.returncode, answer.stdout, answer.stderr)
 
     def _cancel_leaving(self, now: float) -> None:
         while self.leaving and self.leaving[0][0] <= now:

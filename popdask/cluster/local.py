@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 _START_SECONDS = 300
+_STOP_SECONDS = 2
+"""Windows cannot clear a run's scratch files until its workers have gone."""
 
 OWN_CLUSTERS: "WeakKeyDictionary[Client, Cluster]" = WeakKeyDictionary()
 """The open clusters of `local_cluster`, so that a run knows one when it is given its client."""
@@ -153,6 +155,6 @@ class WorkerLauncher:
         with suppress(OSError):
             self.process.stdin.close()
         with suppress(subprocess.TimeoutExpired):
-            self.process.wait(0.5 if self.has_workers else 0)
+            self.process.wait(_STOP_SECONDS if self.has_workers else 0)
         self.process.kill()
         self.process.wait()

@@ -24,6 +24,8 @@ from popdask.store.status import unfinished_packs
 MAX_PACKS = 100_000
 FIRST_KS = 4
 """A search starts with K up to this."""
+USABLE_SHARE = 0.8
+"""Of a Dask worker's memory limit. It pauses there, and is killed at 0.95."""
 _LONG_SEARCH = 10
 _LIBRARY_BYTES = 300 * 10**6
 """A worker before it holds any data."""

@@ -23,7 +23,8 @@ class Rounds:
 
     def next_plan(self) -> Plan | None:
         """Once every task has finished: lay out what is to follow, if anything is."""
-        store = self.store = Store(self.lease.store, self.store)
+        store = self.store = Store(self.lease.store, self.store, live=True)
+        self.lease.close_rounds()
         if store.manifest.complete:
             return None
         from popdask.cluster.search import next_manifest
@@ -38,6 +39,7 @@ class Rounds:
 
 
 def detach(client: Client, order: Order, plan: Plan) -> None:
+    order = order.for_new_round()
     futures = [submit(client, order, plan, rank) for rank in range(len(plan.tasks))]
     # The packs too, so that one failure does not cancel the others.
     fire_and_forget([*futures, client.submit(_carry_on, order, *futures, pure=False)])
@@ -46,7 +48,7 @@ def detach(client: Client, order: Order, plan: Plan) -> None:
 def _carry_on(order: Order, *packs: None) -> None:
     """A task that runs after `packs`, and submits the next round or ends the run."""
     try:
-        if plan := Rounds(order.lease, Store(order.lease.store)).next_plan():
+        if plan := Rounds(order.lease, Store(order.lease.store, live=True)).next_plan():
             detach(get_client(), order, plan)
         else:
             end_run(order.lease)

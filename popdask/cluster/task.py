@@ -12,13 +12,14 @@ from distributed import Reschedule, Status, get_worker
 
 from popdask.errors import PopdaskError, RunError, StoreError
 from popdask.models.cost import memory_bytes
-from popdask.store.files import Superseded
+from popdask.store.files import Superseded, Writer
 from popdask.store.layout import GroupLayout
 from popdask.store.lease import Lease
 from popdask.store.manifest import GroupPlan, Manifest, PackId
 from popdask.store.provenance import fingerprint, with_ending
 from popdask.store.reading import Store
 from popdask.store.recording import Recorder
+from popdask.store.snapshot import drop_snapshot
 
 if TYPE_CHECKING:
     from popdask.models.runtime.pack import Pack
@@ -43,6 +44,14 @@ class Order:
     checkpoint_seconds: float
     report_seconds: float
     fingerprint: str | None
+    round: str = ""
+
+    def for_new_round(self) -> "Order":
+        return replace(self, round=self.lease.open_round())
+
+    @property
+    def writer(self) -> Writer:
+        return Writer(self.lease.store, self.lease.folder / self.round)
 
 
 def check_worker(order: Order) -> None:
@@ -57,7 +66,7 @@ def check_worker(order: Order) -> None:
             f"A worker cannot see {order.lease.store}. Put the store on a file system that the "
             "workers share, under the same path."
         )
-    order.lease.leave_note("probe")
+    order.lease.ask("probe")
 
 
 def run_pack(order: Order, pack: PackId, plan: GroupPlan) -> None:
@@ -68,7 +77,7 @@ def run_pack(order: Order, pack: PackId, plan: GroupPlan) -> None:
             store = _open_store(order.lease)
         problem = store.problems[pack.model]
         layout = GroupLayout(store.path, store.manifest, plan, problem)
-        recorder = Recorder(order.lease.writer, layout, pack)
+        recorder = Recorder(order.writer, layout, pack)
         if not recorder.done:
             from popdask.models.runtime.pack import make_pack
 
@@ -95,13 +104,15 @@ def end_run(lease: Lease) -> None:
     manifest = Manifest.read(lease.store)
     ended = replace(manifest, provenance=with_ending(manifest.provenance))
     ended.write(lease.writer, lease.store)
-    lease.revoke()
+    drop_snapshot(lease)
+    with lease.writer.explaining():
+        lease.revoke()
 
 
 @lru_cache(maxsize=1)
 def _open_store(lease: Lease) -> Store:
     """A worker reads the genotypes once for each command, however many packs it runs."""
-    store = Store(lease.store)
+    store = Store(lease.store, live=True)
     _ = store.problems
     return store
 
@@ -111,6 +122,7 @@ class _Runner:
         self.order, self.name, self.pack, self.recorder = order, name, pack, recorder
         self.worker = get_worker()
         self.slice = 1
+        self.reported: int | None = None
         self.sweep_seconds = self.kernel_seconds = 0.0
 
     def run(self) -> None:
@@ -151,14 +163,15 @@ class _Runner:
     def _check_in(self) -> None:
         """Do what the command asks, take up any later checkpoint, and report progress."""
         lease = self.order.lease
-        control = lease.note("control")
+        control = lease.asked()
         if control.get("stop"):
             self._save()
             raise Superseded(f"The run on {lease.store} was stopped.")
         if self.sweep_seconds * self.pack.threads > _THREADED_SWEEP_SECONDS:
             self.pack.threads = control.get("threads", 1)
         self._catch_up()
-        lease.report(self.name, self.pack.sweep)
+        lease.report(self.name, self.pack.sweep, self.reported)
+        self.reported = self.pack.sweep
 
     def _catch_up(self) -> None:
         """Dask starts a replacement before a closing worker has saved, so this is not only for

@@ -11,23 +11,30 @@ import gc
 import json
 import multiprocessing
 import os
+import select
 import shutil
 import signal
 import sys
 import threading
+import time
 from multiprocessing.connection import wait
 from multiprocessing.process import BaseProcess
 from typing import Any
+
+_FAILED = 1
+"""The exit code of a worker that raised an error. Any other end counts as a kill."""
 
 
 def main() -> None:
     # Ctrl-C reaches the whole process group. The command decides what it means.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _load_libraries()
+    usual = "fork" if sys.platform == "linux" else "spawn"
+    context: Any = multiprocessing.get_context(os.environ.get("POPDASK_START_METHOD") or usual)
+    if context.get_start_method() == "fork":
+        _load_libraries()
     if not (line := sys.stdin.readline()):
         return
     request = json.loads(line)
-    context: Any = multiprocessing.get_context("fork" if sys.platform == "linux" else "spawn")
 
     def start() -> BaseProcess:
         worker = context.Process(target=_serve, args=(request,))
@@ -35,20 +42,32 @@ def main() -> None:
         return worker
 
     workers = [start() for _ in range(request["workers"])]
-    # Not before the first forks, which are then made by a process with a single thread.
-    farewell = threading.Thread(target=os.read, args=(sys.stdin.fileno(), 1), daemon=True)
-    farewell.start()
     # A worker that was killed is replaced. One that failed by itself would only fail again.
-    while farewell.is_alive() and all((worker.exitcode or 0) <= 0 for worker in workers):
-        workers = [w if w.is_alive() or (w.exitcode or 0) > 0 else start() for w in workers]
-        farewell.join(0.2)
+    while not (dismissed := _pipe_has_closed()) and all(w.exitcode != _FAILED for w in workers):
+        workers = [w if w.exitcode in (None, _FAILED) else start() for w in workers]
     for worker in workers:
         worker.kill()
     for worker in workers:
         worker.join()
-    if not farewell.is_alive():  # Otherwise the command has yet to read the log.
+    if dismissed:  # Otherwise the command has yet to read the log.
         shutil.rmtree(request["folder"], ignore_errors=True)
     os._exit(0)  # Unloading the libraries would only keep the command waiting.
+
+
+def _pipe_has_closed() -> bool:
+    """Waits a moment, but never in a read: on Windows, a pending read of standard input hangs any
+    child that loads numpy or scipy."""
+    if sys.platform == "win32":
+        import _winapi
+        import msvcrt
+
+        time.sleep(0.05)
+        try:
+            _winapi.PeekNamedPipe(msvcrt.get_osfhandle(sys.stdin.fileno()))
+        except OSError:
+            return True
+        return False
+    return bool(select.select([sys.stdin], [], [], 0.2)[0])
 
 
 def _load_libraries() -> None:

@@ -2,12 +2,12 @@
 
 import os
 import re
-import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from popdask.data.drafts import clear_abandoned, replacing
 from popdask.data.text.words import NUMBER
 from popdask.errors import PopdaskError
 
@@ -21,6 +21,7 @@ def check_new(path: str | os.PathLike[str], overwrite: bool = False) -> Path:
     """Refuse a path that `new_file` would refuse, for callers with long work to do first."""
     target = Path(path).expanduser()
     try:
+        require_outside_stores(target)
         if target.is_dir():
             raise PopdaskError(f"{target} is a folder. Give the name of a file to write.")
         if not target.parent.is_dir():
@@ -32,34 +33,42 @@ def check_new(path: str | os.PathLike[str], overwrite: bool = False) -> Path:
     return target
 
 
+def require_outside_stores(path: Path) -> None:
+    """Whatever is put in a store could replace one of its files, and would be lost with it."""
+    place = Path(os.path.realpath(path))
+    for folder in (place, *place.parents):
+        # Every store has these arrays, whatever its name and the state of its manifest.
+        if all(os.path.lexists(folder / "data" / a / "zarr.json") for a in ("sample", "table")):
+            raise PopdaskError(f"{path} is inside the store {folder}. Choose a place outside it.")
+
+
 @contextmanager
 def new_file(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[Path]:
     """A temporary path with the same suffix, which becomes `path` if the block ends well."""
     target = check_new(path, overwrite)
+    clear_abandoned(target.parent)
     try:
         with replacing(target, target.parent) as draft:
             yield draft
             check_new(target, overwrite)
-    except OSError as error:
-        raise cannot_write(target, error) from None
-
-
-@contextmanager
-def replacing(target: Path, scratch: Path) -> Iterator[Path]:
-    """A new file in `scratch`, which takes the place of `target` in one step, or is removed."""
-    draft = scratch / f".popdask-{secrets.token_hex(8)}{target.suffix}"
-    try:
-        yield draft
-        target.parent.mkdir(parents=True, exist_ok=True)
-        draft.replace(target)
-    except BaseException:
-        with suppress(OSError):
-            draft.unlink()
+    except Exception as error:
+        # A library that cannot write may fail again as it tidies up, and so hide the cause.
+        cause: BaseException | None = error
+        while cause and not isinstance(cause, OSError | PopdaskError):
+            cause = cause.__context__
+        if isinstance(cause, OSError):
+            raise cannot_write(target, cause) from None
         raise
 
 
 def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str], overwrite: bool = False) -> None:
-    """Write a table as UTF-8. The index is written only if it has a name.
+    """Write a table as UTF-8; see `csv_text`."""
+    with new_file(path, overwrite) as draft:
+        draft.write_bytes(csv_text(frame).encode())
+
+
+def csv_text(frame: "pd.DataFrame") -> str:
+    """The index is written only if it has a name.
 
     Text that a spreadsheet would run as a formula gets an apostrophe in front.
     """
@@ -68,8 +77,7 @@ def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str], overwrite: bo
     for position, kind in enumerate(safe.dtypes):
         if kind.kind not in "biufmM":
             safe.isetitem(position, safe.iloc[:, position].map(_as_text))
-    with new_file(path, overwrite) as draft:
-        safe.to_csv(draft, index=False, encoding="utf-8", lineterminator="\n", compression=None)
+    return safe.to_csv(index=False, lineterminator="\n")
 
 
 def _as_text(cell: Any) -> Any:

@@ -11,12 +11,11 @@ from types import FunctionType
 from typing import Any
 
 import numba
-from numba.core import config
 from numba.core.compiler_lock import global_compiler_lock
 
 import popdask.lanes.indexing  # noqa: F401  (teaches numba about tables)
 from popdask.lanes.arrays import Constant
-from popdask.lanes.cache import cache_folder
+from popdask.lanes.cache import enable_caching
 
 Step = Callable[..., None]
 
@@ -68,14 +67,8 @@ class Kernel:
         label = hashlib.sha256(repr((function.__code__.co_filename, signature)).encode())
         copy.__qualname__ = f"{function.__name__}_{label.hexdigest()[:12]}"
         dispatcher = numba.njit(**_OPTIONS)(copy)
-        if self.cached and (folder := cache_folder()):
-            # numba reads the setting only here. Putting it back leaves the user's own code alone.
-            before = vars(config)["CACHE_DIR"]
-            vars(config)["CACHE_DIR"] = str(folder)
-            try:
-                dispatcher.enable_caching()
-            finally:
-                vars(config)["CACHE_DIR"] = before
+        if self.cached:
+            enable_caching(dispatcher)
         entry = dispatcher.compile(signature)
         _ALIVE.append(dispatcher)
         return entry

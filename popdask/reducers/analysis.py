@@ -85,7 +85,7 @@ class Analysis:
 
     def command(self, verb: str, *arguments: object) -> str:
         """A popdask command on this store, quoted for a shell."""
-        return " ".join([command(verb, self.store.path), *map(str, arguments)])
+        return command(verb, self.store.path, *arguments)
 
     def require_chains(self) -> None:
         if not self.finished:

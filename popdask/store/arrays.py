@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numcodecs import VLenUTF8, Zstd
 
-from popdask.store.files import Damaged, Writer, read_json, unreadable
+from popdask.store.files import Damaged, Writer, read_bytes, read_json, unreadable
 
 CHUNK_BYTES = 8 * 2**20
 TEXT = "string"
@@ -119,7 +119,7 @@ class Array:
 
     def read_chunk(self, position: Position) -> np.ndarray:
         try:
-            content = _ZSTD.decode(self.file(position).read_bytes())
+            content = _ZSTD.decode(read_bytes(self.file(position)))
             if self.dtype == TEXT:
                 return VLenUTF8().decode(content).reshape(self.chunks)
             return np.frombuffer(content, self.numpy_dtype).reshape(self.chunks)

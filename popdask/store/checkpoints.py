@@ -3,29 +3,32 @@
 import re
 import zipfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from popdask.store.files import Writer, names_in
+from popdask.data.drafts import patiently
+from popdask.store.files import Writer, names_in, remove
 from popdask.store.manifest import WORK, PackId
 
+STATES = Path(WORK, "states")
 _NAME = re.compile(r"(\w+)-(\d+)-(\d+)\.npz")
 
 
 def saved_sweeps(store: Path, model: str, k: int) -> dict[PackId, list[int]]:
     """The sweeps at which each pack of a group has a state, in rising order."""
     saved: dict[PackId, list[int]] = {}
-    for match in filter(None, map(_NAME.fullmatch, names_in(_folder(store, model, k)))):
+    for match in filter(None, map(_NAME.fullmatch, names_in(store / states_of(model, k)))):
         saved.setdefault(PackId(model, k, match[1], int(match[2])), []).append(int(match[3]))
     return {pack: sorted(sweeps) for pack, sweeps in saved.items()}
 
 
-def _folder(store: Path, model: str, k: int) -> Path:
-    return store / WORK / "states" / f"{model}.k{k}"
+def states_of(model: str, k: int) -> Path:
+    """The folder of a group's states, within its store."""
+    return STATES / f"{model}.k{k}"
 
 
 @dataclass(frozen=True)
@@ -40,20 +43,21 @@ class Checkpoints:
 
     def file(self, sweep: int) -> Path:
         model, k, role, number = self.pack
-        return _folder(self.store, model, k) / f"{role}-{number}-{sweep}.npz"
+        return self.store / states_of(model, k) / f"{role}-{number}-{sweep}.npz"
 
     def save(self, writer: Writer, sweep: int, arrays: Mapping[str, Any], *, durable: bool) -> None:
         with writer.open(self.file(sweep), durable=durable) as stream:
             np.savez(stream, **arrays)
         for superseded in self.sweeps()[:-1]:
-            self.file(superseded).unlink(missing_ok=True)
+            with suppress(OSError):  # If another process has it open, the next save removes it.
+                self.file(superseded).unlink()
 
     @contextmanager
     def load(self, sweep: int) -> Iterator[Mapping[str, np.ndarray] | None]:
         """A state whose arrays are read one at a time; None if it is gone, or damaged (and then
         it is removed)."""
         try:
-            stream = self.file(sweep).open("rb")
+            stream = patiently(lambda: self.file(sweep).open("rb"))
         except FileNotFoundError:
             yield None
             return
@@ -66,9 +70,9 @@ class Checkpoints:
                 stream.seek(0)
                 yield np.load(stream, allow_pickle=False)
                 return
-        self.file(sweep).unlink(missing_ok=True)
+        remove(self.file(sweep))
         yield None
 
     def discard(self) -> None:
         for sweep in self.sweeps():
-            self.file(sweep).unlink(missing_ok=True)
+            remove(self.file(sweep))

@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from shlex import quote
 from typing import Any, BinaryIO
 
-from popdask.data.files import replacing
+from popdask.data.drafts import patiently, replacing
 from popdask.errors import StoreError
+from popdask.store.shell import shell_line
 
 
 class Damaged(StoreError):
@@ -36,9 +36,14 @@ def shown(path: Path) -> Path:
     return path
 
 
-def command(verb: str, store: Path) -> str:
+def command(verb: str, store: Path, *arguments: object) -> str:
     """A command on a store, as a user can paste it."""
-    return f"popdask {verb} {quote(str(shown(store)))}"
+    return shell_line(["popdask", verb, shown(store), *arguments])
+
+
+def remove(file: Path) -> None:
+    with suppress(FileNotFoundError):
+        patiently(file.unlink)
 
 
 def names_in(folder: Path) -> list[str]:
@@ -55,9 +60,13 @@ def unreadable(path: Path, error: OSError) -> StoreError:
     return StoreError(f"Cannot read {path}: {error.strerror}. Check the path and its permissions.")
 
 
+def read_bytes(file: Path) -> bytes:
+    return patiently(file.read_bytes)
+
+
 def read_json(file: Path) -> dict[str, Any]:
     try:
-        return dict(json.loads(file.read_bytes()))
+        return dict(json.loads(read_bytes(file)))
     except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
         raise Damaged.at(file) from None
     except OSError as error:
@@ -72,6 +81,10 @@ def explaining_failure(store: Path) -> Iterator[None]:
     except OSError as error:
         full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         remedy = "Free some space" if full else "Check the folder and its permissions"
+        if error.errno == errno.EROFS:
+            raise StoreError(
+                f"Cannot write {store}: its disk is read-only. Work on a copy, on another disk."
+            ) from None
         again = command("resume", store) if (store / "zarr.json").exists() else "the command again"
         raise StoreError(
             f"Cannot write {store}: {error.strerror}. {remedy}, then run {again}"
@@ -90,19 +103,23 @@ class Writer:
     scratch: Path
 
     @contextmanager
-    def open(self, file: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
-        """`durable` waits for the disk, so that the file outlasts a power cut."""
+    def explaining(self) -> Iterator[None]:
         with explaining_failure(self.store):
             try:
-                with replacing(file, self.scratch) as draft, draft.open("wb") as stream:
-                    yield stream
-                    if durable:
-                        stream.flush()
-                        os.fsync(stream.fileno())
+                yield
             except OSError:
                 if not self.scratch.exists():
                     raise Superseded(f"This run no longer holds {self.store}.") from None
                 raise
+
+    @contextmanager
+    def open(self, file: Path, *, durable: bool = False) -> Iterator[BinaryIO]:
+        """`durable` waits for the disk, so that the file outlasts a power cut."""
+        with self.explaining(), replacing(file, self.scratch) as draft, draft.open("wb") as stream:
+            yield stream
+            if durable:
+                stream.flush()
+                os.fsync(stream.fileno())
 
     def write(self, file: Path, content: bytes) -> None:
         with self.open(file) as stream:

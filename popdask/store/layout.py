@@ -10,8 +10,8 @@ import numpy as np
 
 from popdask.models.variables import ROLES
 from popdask.store.arrays import Array, read_group, rows_per_chunk, write_array, write_group
-from popdask.store.files import Damaged, Writer
-from popdask.store.flags import FLAGS, PER_PACK, flag_file
+from popdask.store.files import Damaged, Writer, names_in, remove
+from popdask.store.flags import FLAGS, PER_PACK
 from popdask.store.manifest import GroupPlan, Manifest
 
 if TYPE_CHECKING:
@@ -68,8 +68,11 @@ class GroupLayout:
     def create(self, writer: Writer) -> None:
         """Make the group agree with its plan, from any state that a crash can leave it in."""
         if not is_laid_out(self.store, self.plan):
-            for pack in self.manifest.packs(self.plan):
-                flag_file(self.folder, pack).unlink(missing_ok=True)
+            # Those past the edge too, which a shortened extension left and a later one may reveal.
+            for flag in FLAGS:
+                for name in names_in(self.folder / flag):
+                    if name.startswith("c."):
+                        remove(self.folder / flag / name)
         arrays: dict[str, Array] = {}
         for role in self.plan.roles:
             arrays |= self.variables(role) | {ROLES[role].flag: self.flag(role)}

@@ -3,12 +3,16 @@
     work/lock                 locked by the command; the system frees it when the command dies
     work/run-TOKEN/           the command's scratch folder, whose time of change is its pulse
         owner.json            who holds the store
-        control.json          what the command asks of its tasks
         failure.json          why a task failed
-        active/PACK           the sweep that a running pack has reached
+        control/NAME@NUMBER   what the command asks of its tasks
+        active/PACK@SWEEP     how far a running pack has come
+        round-TOKEN/          the scratch folder of one round's tasks
 
-A detached run has no process to hold the lock, and not every network file system carries locks
-between machines. In those two cases the pulse decides.
+What changes many times a second is told by the names of empty files. Nobody opens those, so
+Windows, which will not replace or delete a file that is open, has nothing to refuse.
+
+A detached run has no process to hold the lock, and not every network file system has locks. In
+those two cases the pulse decides.
 """
 
 import os
@@ -18,13 +22,14 @@ import threading
 import time
 import uuid
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from popdask.data.drafts import patiently
 from popdask.errors import StoreError
 from popdask.store.files import (
     Damaged,
@@ -34,6 +39,7 @@ from popdask.store.files import (
     names_in,
     read_json,
 )
+from popdask.store.lock import locking
 from popdask.store.manifest import WORK, PackId
 
 SILENCE_SECONDS = 30.0
@@ -67,19 +73,52 @@ class Lease:
     def leave_note(self, name: str, **content: Any) -> None:
         self.writer.write_json(self.folder / f"{name}.json", content)
 
-    def report(self, pack: PackId, sweep: int) -> None:
-        self.writer.write(self.folder / "active" / pack.name, b"%d" % sweep)
+    def report(self, pack: PackId, sweep: int, last: int | None = None) -> None:
+        """`last` is the sweep that this task reported before."""
+        self._post("active", pack.name, sweep, last)
 
     def withdraw(self, pack: PackId) -> None:
-        (self.folder / "active" / pack.name).unlink(missing_ok=True)
+        for name in names_in(self.folder / "active"):
+            if name.startswith(f"{pack.name}@"):
+                with suppress(OSError):
+                    (self.folder / "active" / name).unlink()
 
     def active(self) -> dict[str, int]:
         """The sweep of each running pack, by the pack's name."""
-        sweeps = {}
-        for name in names_in(self.folder / "active"):
-            with suppress(OSError, ValueError):  # it has just finished
-                sweeps[name] = int((self.folder / "active" / name).read_bytes())
-        return sweeps
+        return self._posted("active")
+
+    def ask(self, name: str, number: int = 1) -> None:
+        self._post("control", name, number, self.asked().get(name))
+
+    def asked(self) -> dict[str, int]:
+        return self._posted("control")
+
+    def _post(self, board: str, name: str, number: int, last: int | None) -> None:
+        with self.writer.explaining():
+            (self.folder / board).mkdir(exist_ok=True)
+            (self.folder / board / f"{name}@{number}").touch()
+        if last not in (None, number):
+            with suppress(OSError):
+                (self.folder / board / f"{name}@{last}").unlink()
+        self.keep_alive()
+
+    def _posted(self, board: str) -> dict[str, int]:
+        """The highest number beside each name."""
+        posts = (name.rpartition("@") for name in names_in(self.folder / board))
+        return dict(sorted((name, int(number)) for name, _, number in posts if number.isdecimal()))
+
+    def open_round(self) -> str:
+        name = f"round-{uuid.uuid4().hex[:6]}"
+        with self.writer.explaining():
+            (self.folder / name).mkdir()
+        return name
+
+    def close_rounds(self) -> None:
+        """A late copy of a task, on a host that was cut off, can then write nothing."""
+        with self.writer.explaining():
+            for name in names_in(self.folder):
+                if name.startswith("round-"):
+                    _remove_at_once(self.folder / name)
 
     def keep_alive(self) -> None:
         with suppress(OSError):  # If the lease is gone, the next write will say so.
@@ -127,36 +166,41 @@ class Lease:
 
     def revoke(self) -> None:
         """From the rename on, no task of this lease can write to the store."""
-        with suppress(FileNotFoundError):
-            revoked = self.folder.rename(self.folder.with_name(f"ended-{self.token}"))
-            shutil.rmtree(revoked, ignore_errors=True)
+        _remove_at_once(self.folder)
+
+
+def _remove_at_once(folder: Path) -> None:
+    with suppress(FileNotFoundError):
+        ended = patiently(folder.rename, folder.with_name("ended-" + folder.name.partition("-")[2]))
+        shutil.rmtree(ended, ignore_errors=True)
 
 
 @contextmanager
 def hold(store: Path, say: Callable[[str], None] = lambda line: None) -> Iterator[Lease]:
     """Take a store for writing. The lease ends with the block, unless it was signed as detached."""
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(store / WORK / "lock")
     lease = Lease(store, uuid.uuid4().hex[:12])
-    try:
+    with ExitStack() as stack:
         with explaining_failure(store):
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                raise _in_use(store) from None
-            except NotImplementedError:
-                pass  # The file system has no locks, which leaves the pulse.
+            if not stack.enter_context(locking(store / WORK / "lock")):
+                raise _in_use(store)
             for earlier in Lease.all_of(store):
                 _wait_for_silence(earlier, say)
                 earlier.revoke()
+            for ended in (store / WORK).glob("ended-*"):
+                shutil.rmtree(ended, ignore_errors=True)
             lease.folder.mkdir()
+        stack.callback(_release, lease)
         lease.sign()
+        # Without a lock two commands can come this far together, and at least one sees the other.
+        if Lease.all_of(store) != [lease]:
+            raise _in_use(store)
         yield lease
-    finally:
+
+
+def _release(lease: Lease) -> None:
+    with suppress(OSError, StoreError):  # The next command clears what a failing disk leaves.
         if not lease.note("owner").get("detached"):
             lease.revoke()
-        lock.release()
 
 
 def _wait_for_silence(lease: Lease, say: Callable[[str], None]) -> None:

@@ -1,13 +1,16 @@
 """A store, opened for reading. Nothing in it is ever run: it holds only JSON and plain arrays."""
 
+from contextlib import suppress
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from popdask.errors import StoreError, some, suggest
-from popdask.store.inputs import read_genotypes, read_samples
+from popdask.store.inputs import read_genotypes, read_samples, same_inputs
 from popdask.store.manifest import Manifest, damaged_manifest
+from popdask.store.repeating import repeat_command
+from popdask.store.snapshot import BEFORE, read_snapshot
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,13 +23,19 @@ if TYPE_CHECKING:
 class Store:
     """The settings, input and groups of a run. Each part is read when it is first used.
 
-    A store of imported results has no `settings`, `genotypes` or `problems`.
+    A store of imported results has no `settings`, `genotypes` or `problems`. One with an
+    unfinished extension is seen as it was before that began, and `extending` is then true.
     """
 
-    def __init__(self, path: str | PathLike[str], earlier: "Store | None" = None) -> None:
-        """`earlier` is this store as the same command opened it before, and lends its input."""
+    def __init__(
+        self, path: str | PathLike[str], earlier: "Store | None" = None, *, live: bool = False
+    ) -> None:
+        """`earlier` is this store as the same command opened it before, and lends its input.
+        With `live`, an unfinished extension is seen as it stands."""
         self.path = Path(path).expanduser().absolute()
-        self.manifest = Manifest.read(self.path)
+        before = None if live else read_snapshot(self.path)
+        self.extending = before is not None
+        self.manifest = before or Manifest.read(self.path)
         self.settings = self.manifest.settings
         self.provenance = self.manifest.provenance
         self.groups = list(self.manifest.plans)
@@ -35,6 +44,12 @@ class Store:
 
     def __repr__(self) -> str:
         return f"Store({str(self.path)!r})"
+
+    @property
+    def repeat_command(self) -> str | None:
+        """The shell line that computes these results again. None if they were imported, if the
+        data or a table was given in memory, or if the store is older than this record."""
+        return repeat_command(self.path, self.manifest)
 
     @cached_property
     def samples(self) -> "pd.DataFrame":
@@ -69,4 +84,12 @@ class Store:
             held = [each for name, each in self.groups if name == model]
             hint = f"It has K = {some(held, 30)}." if held else suggest(model, dict(self.groups))
             raise StoreError(f"{self.path} has no {model} at K = {k}. {hint}")
-        return open_group(self.path, self.path / self.manifest.plans[model, k].key)
+        folder = self.path / BEFORE if self.extending else self.path
+        return open_group(self.path, folder / self.manifest.plans[model, k].key)
+
+
+def holds_inputs(store: Store, genotypes: "Genotypes") -> bool:
+    """Whether a store has these very data, undamaged."""
+    with suppress(StoreError):
+        return bool(store.genotypes and same_inputs(store.genotypes, genotypes))
+    return False

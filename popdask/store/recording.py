@@ -11,7 +11,7 @@ import numpy as np
 
 from popdask.store.arrays import Array, Position
 from popdask.store.checkpoints import Checkpoints
-from popdask.store.files import Damaged, Writer
+from popdask.store.files import Damaged, Writer, remove
 from popdask.store.flags import pack_position
 from popdask.store.layout import GroupLayout
 from popdask.store.manifest import PackId
@@ -76,6 +76,8 @@ class Recorder:
                     earlier = array.read_chunk(self._block(array, block))
                 self.blocks[name] = array.blank_chunk()
                 self.blocks[name][:, :rows] = earlier[:, :rows]
+            elif rows and _FILLING + name in saved:  # a longer run, which was shortened to here
+                array.write_chunk(self.writer, self._block(array, block), saved[_FILLING + name])
 
     def write_means(self, means: Mapping[str, np.ndarray]) -> None:
         axes = len(self.start)
@@ -108,7 +110,7 @@ class Recorder:
             for position in array.positions(self.start):
                 bad_means |= _drop_if_damaged(array, position) and done
         if bad_draws or bad_means:
-            self.flag.file(self.start).unlink(missing_ok=True)
+            remove(self.flag.file(self.start))
         if bad_draws:
             self.checkpoints.discard()
         return bad_draws or bad_means
@@ -121,6 +123,6 @@ def _drop_if_damaged(array: Array, position: Position) -> bool:
     try:
         array.read_chunk(position)
     except Damaged:
-        array.file(position).unlink(missing_ok=True)
+        remove(array.file(position))
         return True
     return False

@@ -11,6 +11,7 @@ from popdask.store.flags import flag_file
 from popdask.store.layout import is_laid_out
 from popdask.store.lease import Lease
 from popdask.store.manifest import LANES, GroupPlan, Manifest, PackId
+from popdask.store.snapshot import BEFORE
 
 
 def unfinished_packs(store: Path, manifest: Manifest, plan: GroupPlan) -> dict[PackId, int]:
@@ -90,8 +91,9 @@ def read_status(store: Path) -> Status:
         groups.append(GroupStatus(plan.model, plan.k, *counts, 1 - sweeps / (packs * length)))
         work += packs * length * plan.sweep_seconds
         work_left += sweeps * plan.sweep_seconds
-    if manifest.complete and all(group.packs_done == group.packs for group in groups):
+    complete = manifest.complete and not (store / BEFORE).exists()
+    if complete and all(group.packs_done == group.packs for group in groups):
         return Status(store, "finished", 1.0, groups)
     failure = next(filter(None, (lease.note("failure").get("cause") for lease in leases)), None)
-    fraction = 1 - max(work_left / work, 0 if manifest.complete else 0.01)
+    fraction = 1 - max(work_left / work, 0 if complete else 0.01)
     return Status(store, "running" if living else "stopped", fraction, groups, failure)

@@ -1,7 +1,6 @@
 """Making a store. It is built under another name and appears whole, and replaces none unasked."""
 
-import shutil
-import uuid
+import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from itertools import count
@@ -12,9 +11,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from popdask.data.drafts import draft_folder, patiently
+from popdask.data.files import require_outside_stores
 from popdask.data.genotypes import Genotypes
-from popdask.errors import StoreError, some
+from popdask.errors import StoreError
 from popdask.store.arrays import METADATA, write_array
+from popdask.store.contents import require_only_ours
 from popdask.store.files import Writer, explaining_failure, names_in
 from popdask.store.inputs import write_inputs
 from popdask.store.layout import describe_group
@@ -38,6 +40,7 @@ def is_taken(path: Path) -> bool:
 
 def require_free(path: Path, *, overwrite: bool = False) -> None:
     """Refuse a place where a new store cannot go, or where it would destroy something."""
+    require_outside_stores(Path(os.path.realpath(path)).parent)
     if not is_taken(path):
         if path.parent.is_dir():
             return
@@ -50,14 +53,10 @@ def require_free(path: Path, *, overwrite: bool = False) -> None:
         ) from None
     if not overwrite:
         raise StoreError(
-            f"{path} already exists. Choose another name, continue it with popdask resume or "
-            "popdask extend, or replace it with --overwrite."
+            f"{path} already exists. Choose another name, or continue it with popdask resume or "
+            "popdask extend. With --overwrite, all that it holds would be lost."
         )
-    if foreign := set(names_in(path)) - models - {METADATA, DATA, WORK, ".DS_Store"}:
-        raise StoreError(
-            f"{path} also holds {some(sorted(foreign))}, which --overwrite would destroy. "
-            "Move that out, or choose another name."
-        )
+    require_only_ours(path, known=models | {METADATA, DATA, WORK})
 
 
 @contextmanager
@@ -72,32 +71,31 @@ def new_store(
     """Gives a writer and the folder that becomes `path` when the block ends well."""
     require_free(path, overwrite=overwrite)
     path = path.resolve()
-    building = path.with_name(f".{uuid.uuid4().hex[:12]}.partial")
-    folder, writer = building / "new", Writer(path, building)
-    with explaining_failure(path):
-        building.mkdir()
-        try:
-            manifest.write(writer, folder)
-            write_inputs(writer, folder, samples, genotypes)
-            # Zarr warns of foreign files in a group, but never looks inside an array.
-            write_array(writer, folder / WORK, ("nothing",), np.empty(0, bool))
-            yield writer, folder
-            require_free(path, overwrite=overwrite)
-            if is_taken(path):
-                with hold(path):
-                    pass  # Only to learn that no run is using it.
-            if path.exists():
-                _set_aside(path, building / "old", overwrite)
-            folder.rename(path)
-        finally:
-            shutil.rmtree(building, ignore_errors=True)
+    with explaining_failure(path), draft_folder(path.parent) as building:
+        folder, writer = building / "new", Writer(path, building)
+        manifest.write(writer, folder)
+        write_inputs(writer, folder, samples, genotypes)
+        # Zarr warns of foreign files in a group, but never looks inside an array.
+        write_array(writer, folder / WORK, ("nothing",), np.empty(0, bool))
+        yield writer, folder
+        require_free(path, overwrite=overwrite)
+        if overwrite and is_taken(path):
+            _set_aside(path, building)
+        elif path.exists():
+            path.rmdir()  # Fails if another command has just put its store here.
+        patiently(folder.rename, path)
 
 
-def _set_aside(path: Path, place: Path, overwrite: bool) -> None:
-    if overwrite and is_taken(path):
-        path.rename(place)
-    else:
-        path.rmdir()  # Fails if another command has just put its store here.
+def remove_store(path: Path) -> None:
+    require_free(path, overwrite=True)
+    with explaining_failure(path), draft_folder(path.parent) as draft:
+        _set_aside(path, draft)
+
+
+def _set_aside(path: Path, draft: Path) -> None:
+    with hold(path):
+        pass  # Only to learn that no run is using it.
+    patiently(path.rename, draft / "old")
 
 
 def write_finished(

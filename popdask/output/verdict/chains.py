@@ -24,6 +24,15 @@ def unfinished(analysis: Analysis) -> Iterator[Finding]:
             f"out: {places(left)}."
         )
         yield Finding("Unfinished", "warning", text, analysis.command("resume"))
+    elif not analysis.store.manifest.complete:
+        text = "The run has not finished: it may yet try more K, or longer chains."
+        yield Finding("Unfinished", "warning", text, analysis.command("resume"))
+    if analysis.store.extending:
+        text = (
+            "An extension is unfinished, so these are the results from before it. Finish it, or "
+            f"give it up with: {analysis.command('extend', '--cancel')}"
+        )
+        yield Finding("Unfinished", "note", text, analysis.command("resume"))
 
 
 def _automatic(analysis: Analysis) -> bool:
