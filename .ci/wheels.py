@@ -20,7 +20,7 @@ EL7 = "; '.el7' in platform_release"
 
 
 def resolve(requirements: str, platform: str, python: str, *flags: str) -> str:
-    command = ["uv", "pip", "compile", "-", "--quiet", "--native-tls", "--no-annotate", *flags]
+    command = ["uv", "pip", "compile", "-", "--quiet", "--no-annotate", *flags]
     command += ["--python-platform", platform, "--python-version", python]
     oldest = {"MACOSX_DEPLOYMENT_TARGET": "14.0" if platform.startswith("aarch64") else "13.0"}
     done = subprocess.run(

@@ -17,7 +17,7 @@ install() {
     CONDA_OVERRIDE_WIN=10 micromamba create --quiet --yes --prefix "$home/python" \
         --platform win-64 --channel conda-forge python=3.13
     rm "$home/python/DLLs/_wmi.pyd" # It is optional, and crashes under Wine.
-    uv pip install --quiet --native-tls --target "$home/python/Lib/site-packages" --no-build \
+    uv pip install --quiet --target "$home/python/Lib/site-packages" --no-build \
         --python-platform windows --python-version 3.13 -r "$root/pyproject.toml" --extra test
     wine winecfg -v win10
     # Rust's wheels ask for random bytes by a name that Wine lacks; this forwards it to an old one.

@@ -4,6 +4,7 @@ import pytest
 from stores import SHORT, small_data
 
 import popdask
+from popdask.cluster.dispatch import Dispatch
 from popdask.cluster.local import local_cluster
 from popdask.models.problem import build_problems
 from popdask.models.runtime.pack import make_pack
@@ -52,3 +53,27 @@ def long_run(tmp_path_factory, client):
     popdask.run(folder / "long.str", folder / "calm.zarr", client=client, quiet=True, **options)
     flags = [f"--{name}={value}" for name, value in options.items()]
     return [folder / "long.str", *flags], folder / "calm.zarr"
+
+
+@pytest.fixture
+def interrupt(client, monkeypatch):
+    """Calls a verb, and presses Ctrl-C once `when()` holds. Gives whether that came in time."""
+
+    def interrupt(when, verb, *arguments, **options):
+        def look(dispatch, progress):
+            usual(dispatch, progress)
+            if when():
+                raise KeyboardInterrupt
+
+        usual = Dispatch._look_around
+        with monkeypatch.context() as patch:
+            patch.setattr(Dispatch, "_look_around", look)
+            try:
+                verb(
+                    *arguments, client=client, checkpoint_seconds=0.01, **{"quiet": True} | options
+                )
+            except KeyboardInterrupt:
+                return True
+        return False
+
+    return interrupt

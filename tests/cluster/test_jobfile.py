@@ -2,8 +2,10 @@ import shlex
 from pathlib import Path
 
 import pytest
+from distributed import Client, LocalCluster
 
 import popdask
+from popdask.cluster.external import require_memory
 from popdask.cluster.jobfile import JobFile
 from popdask.cluster.jobqueue import job_name
 from popdask.cluster.task import Order, check_worker
@@ -11,6 +13,7 @@ from popdask.errors import InputError, RunError
 from popdask.store.lease import Lease
 
 DEPLOY = Path(__file__).parents[2] / "deploy"
+LOOPBACK = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
 
 
 def job_file(folder, text):
@@ -71,3 +74,18 @@ def test_jobs_too_small_for_a_pack_are_refused(data, tmp_path):
 def test_a_worker_that_cannot_see_the_store_says_so(tmp_path):
     with pytest.raises(RunError, match="cannot see"):
         check_worker(Order(Lease(tmp_path / "elsewhere.zarr", "token"), 20, 1, None))
+
+
+def test_a_pack_must_fit_below_the_point_where_dask_pauses(data, tmp_path):
+    file = job_file(tmp_path, 'memory = "350MB"')
+    with pytest.raises(RunError, match=r"about 30\d MB .* more than 3[78]\d MB"):
+        popdask.run(data, tmp_path / "out.zarr", k=2, cluster=file.path, dry_run=True)
+    with (
+        LocalCluster(
+            n_workers=1, threads_per_worker=1, memory_limit="350MB", processes=False, **LOOPBACK
+        ) as cluster,
+        Client(cluster, set_as_default=False) as client,
+    ):
+        require_memory(client, 270 * 10**6)
+        with pytest.raises(RunError, match="lets it use 80%"):
+            require_memory(client, 290 * 10**6)

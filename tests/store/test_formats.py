@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import xarray as xr
+from stores import background, fraction, wait_for
 
 import popdask
 from popdask.store.manifest import FORMAT_VERSION
@@ -30,6 +31,10 @@ def test_a_released_store_opens_whole_and_extends(archive, tmp_path):
         plain = xr.open_zarr(path, group=f"{model}/k{k}", consolidated=False)
         xr.testing.assert_equal(before[model, k], plain.load())
         assert all(np.isfinite(values).all() for values in plain.values())
+    with background("extend", path, "--sweeps", 10**6, "--workers", 1, "--checkpoint-seconds", 0.1):
+        wait_for(lambda: 0.001 < fraction(path) < 0.9)
+    for key, group in before.items():
+        xr.testing.assert_identical(popdask.open(path).store.group(*key).load(), group)
     extended = popdask.extend(path, sweeps=8, workers=1, quiet=True)
     for key, group in before.items():
         xr.testing.assert_equal(extended.store.group(*key)["q"][:, :2], group["q"])

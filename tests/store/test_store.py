@@ -1,3 +1,4 @@
+import errno
 import json
 import shutil
 
@@ -145,3 +146,21 @@ def test_a_column_of_numpy_strings_is_stored(tmp_path):
     q = xr.Dataset({"q_mean": (("chain", "sample", "cluster"), np.ones((1, 2, 1)))})
     write_finished(tmp_path / "a.zarr", table, {("imported", 1): q}, {})
     assert Store(tmp_path / "a.zarr").samples["site"].tolist() == ["north", "south"]
+
+
+@pytest.mark.parametrize("refusal", [errno.ENOSYS, errno.ENOLCK, errno.EOPNOTSUPP])
+def test_without_locks_a_killed_run_on_another_host_blocks_nothing(path, monkeypatch, refusal):
+    def flock(*_):
+        raise OSError(refusal, "no locks here")
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", flock)
+    monkeypatch.setattr(leases, "SILENCE_SECONDS", 0.3)
+    killed = leases.Lease(path, "0" * 12)
+    killed.folder.mkdir()
+    killed.leave_note("owner", host="elsewhere", pid=1, born=0)
+    (path / "work/lock").write_text("1\nelsewhere\n")
+    with hold(path) as living:
+        assert not killed.folder.exists()
+        with living.kept_alive(), pytest.raises(StoreError, match="in use"), hold(path):
+            pass
+        living.leave_note("probe")
