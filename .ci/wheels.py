@@ -8,6 +8,8 @@ import os
 import subprocess
 import sys
 import tomllib
+from concurrent.futures import ThreadPoolExecutor
+from itertools import product
 from pathlib import Path
 
 PLATFORMS = {
@@ -22,7 +24,7 @@ EL7 = "; '.el7' in platform_release"
 def resolve(requirements: str, platform: str, python: str, *flags: str) -> str:
     command = ["uv", "pip", "compile", "-", "--quiet", "--no-annotate", *flags]
     command += ["--python-platform", platform, "--python-version", python]
-    oldest = {"MACOSX_DEPLOYMENT_TARGET": "14.0" if platform.startswith("aarch64") else "13.0"}
+    oldest = {"MACOSX_DEPLOYMENT_TARGET": "13.0"}
     done = subprocess.run(
         command, input=requirements, text=True, capture_output=True, env=os.environ | oldest
     )
@@ -33,11 +35,14 @@ def resolve(requirements: str, platform: str, python: str, *flags: str) -> str:
     return done.stdout
 
 
-project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
-for name, platform in PLATFORMS.items():
-    wanted = "\n".join(project["project"]["dependencies"])
+def check(name: str, python: str) -> str:
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text("utf-8"))
+    wanted, platform = "\n".join(project["project"]["dependencies"]), PLATFORMS[name]
     if "Linux 7" in name:  # uv cannot pretend to have that kernel.
         wanted = wanted.replace(EL7, "")
-    for python in ("3.11", "3.13"):
-        resolve(resolve(wanted, platform, python), platform, python, "--only-binary", ":all:")
-        print(f"{name}, Python {python}: wheels only")
+    resolve(resolve(wanted, platform, python), platform, python, "--only-binary", ":all:")
+    return f"{name}, Python {python}: wheels only"
+
+
+with ThreadPoolExecutor(4) as pool:
+    print(*pool.map(lambda case: check(*case), product(PLATFORMS, ("3.11", "3.13"))), sep="\n")

@@ -29,7 +29,7 @@ install() {
 [[ -f $home/installed ]] || install </dev/null >&2
 (($#)) || exit 0
 
-unset POPDASK_CACHE_DIR POPDASK_PEERS
+unset POPDASK_CACHE_DIR POPDASK_PEERS PYTHONDONTWRITEBYTECODE
 export PYTHONPATH="Z:$root;Z:$root/cli" WINEPATH=Z:$home/python/Library/bin
 export WINEDLLOVERRIDES='ucrtbase=n,b;winedbg.exe=d'
 # Wine gives Python no usable handles for a plain file, so all three streams are pipes.

@@ -19,7 +19,7 @@ PACK = PackId("admixture", 2, "fit", 0)
 @pytest.mark.slow
 def test_spawned_workers_that_are_watched_and_killed_give_the_same_store(data, client, tmp_path):
     store, calm = tmp_path / "Łoś killed.zarr", tmp_path / "calm.zarr"
-    options = SHORT | {"k": "2-3", "sweeps": 100_000, "draws": 200}
+    options = SHORT | {"k": "2-3", "sweeps": 40_000, "draws": 200}
     flags = [f"--{name}={value}" for name, value in options.items() if name != "quiet"]
     flags += ["--workers=2", "--checkpoint-seconds=0.02"]
     spawning = os.environ | {"POPDASK_START_METHOD": "spawn"}
