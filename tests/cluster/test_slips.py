@@ -60,17 +60,19 @@ def test_an_unfinished_extension_hides_nothing_and_can_be_given_up(extending, cl
 
 
 @pytest.mark.parametrize("end", ["as before", "passed", "just reached", "ahead"])
-def test_a_shortened_extension_equals_a_run_of_that_length(extending, run, client, end):
-    path, _ = extending
-    reached = (saved(path) - 20 + 9) // 10 * 10
+def test_a_shortened_extension_equals_one_that_asked_for_that(extending, client, end):
+    path, copy = extending
+    reached = saved(path) - SHORT["burnin"]
     sweeps = {"as before": 60, "passed": 500, "just reached": reached, "ahead": reached + 900}[end]
     with pytest.raises(SettingError, match="already has 60"):
         popdask.extend(path, sweeps=50, client=client)
     popdask.extend(path, sweeps=sweeps, replicates=16, client=client, quiet=True)
     assert popdask.status(path).finished and not popdask.open(path).left_out()
-    assert_same_results(path, run("at_once", sweeps=sweeps, draws=sweeps // 10))
-    popdask.extend(path, replicates=20, client=client, quiet=True)
-    assert_same_results(path, run("wider", sweeps=sweeps, draws=sweeps // 10, replicates=20))
+    popdask.extend(copy, sweeps=sweeps, k=1, client=client, quiet=True)
+    for added in ({"k": 1}, {"replicates": 20}):
+        popdask.extend(path, client=client, quiet=True, **added)
+    popdask.extend(copy, replicates=20, client=client, quiet=True)
+    assert_same_results(path, copy)
 
 
 def test_overwrite_for_a_report_keeps_the_unfinished_run(data, interrupt, tmp_path):
@@ -85,6 +87,19 @@ def test_overwrite_for_a_report_keeps_the_unfinished_run(data, interrupt, tmp_pa
     assert Store(path).settings.seed == seed and saved(path) >= sweep
     with pytest.raises(StoreError, match="would be lost"):
         popdask.run(small_data(loci=9).genotypes, path, **options)
+
+
+def test_subclusters_that_are_replaced_leave_none_of_the_old(run, client, tmp_path):
+    path, out = run(), tmp_path / "within"
+    options = {"inner_k": 1, "threshold": 0.51, "min_individuals": 4, "quiet": True}
+    popdask.subcluster(path, out, k=2, client=client, **options)
+    kept = stamps(out / "cluster_1.zarr/data")
+    shutil.copytree(out / "cluster_1.zarr", out / "cluster_3.zarr")
+    (out / "cluster_3.html").touch()
+    with pytest.raises(StoreError, match=r"cluster_3\.zarr.*would be lost"):
+        popdask.subcluster(path, out, k=2, client=client, **options)
+    popdask.subcluster(path, out, k=2, client=client, overwrite=True, **options)
+    assert stamps(out / "cluster_1.zarr/data") == kept and not list(out.glob("cluster_3*"))
 
 
 def test_no_output_goes_into_a_store(run, tmp_path):
