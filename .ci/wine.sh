@@ -31,6 +31,7 @@ install() {
 
 unset POPDASK_CACHE_DIR POPDASK_PEERS PYTHONDONTWRITEBYTECODE
 export PYTHONPATH="Z:$root;Z:$root/cli" WINEPATH=Z:$home/python/Library/bin
-export WINEDLLOVERRIDES='ucrtbase=n,b;winedbg.exe=d'
+# Every stat would ask the mount manager, which makes imports several times slower.
+export WINEDLLOVERRIDES='ucrtbase=n,b;winedbg.exe=d;mountmgr.sys=d'
 # Wine gives Python no usable handles for a plain file, so all three streams are pipes.
-: | wine "$home/python/python.exe" "$@" 2>&1 | tr -d '\r'
+: | wine "$home/python/python.exe" "$@" 2>&1 | stdbuf -oL tr -d '\r'
