@@ -66,6 +66,10 @@ class Status:
             lines.append(f"A task failed. {self.failure}")
         if self.state == "stopped":
             lines.append(f"To continue, run: {command('resume', self.path)}")
+            if (self.path / BEFORE).exists():
+                lines.append(
+                    f"To give up the extension: {command('extend', self.path, '--cancel')}"
+                )
         return "\n".join(lines)
 
 
