@@ -19,6 +19,8 @@ install() {
     rm "$home/python/DLLs/_wmi.pyd" # It is optional, and crashes under Wine.
     uv pip install --quiet --target "$home/python/Lib/site-packages" --no-build \
         --python-platform windows --python-version 3.13 -r "$root/pyproject.toml" --extra test
+    # Wine lacks this call too, and Python can copy files without it.
+    echo 'import _winapi; del _winapi.CopyFile2' >"$home/python/Lib/site-packages/wine.pth"
     wine winecfg -v win10
     # Rust's wheels ask for random bytes by a name that Wine lacks; this forwards it to an old one.
     printf 'EXPORTS\nProcessPrng = advapi32.SystemFunction036\n' >"$home/random.def"

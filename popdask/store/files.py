@@ -53,6 +53,8 @@ def names_in(folder: Path) -> list[str]:
     except (FileNotFoundError, NotADirectoryError):
         return []
     except OSError as error:
+        if os.path.isfile(folder):  # noqa: PTH113 (Path's can raise)
+            return []  # Windows may call that an invalid name.
         raise unreadable(folder, error) from None
 
 
