@@ -7,7 +7,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from popdask.settings.fields import Options, Setting, declared
-from popdask.settings.reading import ReadOptions
+from popdask.settings.reading import ReadOptions, tables_in
 from popdask.settings.run import RunSettings
 from popdask.store.manifest import Manifest
 from popdask.store.shell import shell_line
@@ -18,7 +18,7 @@ _NEVER_FILES = ("COLUMN", "NAME", "CODE")
 def run_record(data: Any, reading: Mapping[str, Any], settings: RunSettings) -> dict[str, Any]:
     """What the history keeps of a new run; nothing if some of its input was given in memory."""
     if not isinstance(data, str | os.PathLike) or any(
-        hasattr(value, "columns") for value in reading.values()
+        hasattr(table, "columns") for table in tables_in(reading)
     ):
         return {}
     options, given = ReadOptions(**reading), {}

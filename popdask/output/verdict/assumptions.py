@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from popdask.data.filters import THINNING
 from popdask.data.heterozygosity import heterozygote_shortage
 from popdask.errors import listed, some
+from popdask.output.look import clusters_in_words
 from popdask.output.verdict.findings import Finding
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.choice_of_k.criteria import featured_k
@@ -41,12 +42,13 @@ def inbreeding(analysis: Analysis) -> Iterator[Finding]:
     for model in analysis.originals:
         fit = analysis.fit(model, featured_k(analysis, model))
         if "inbreeding" in fit.group:
-            table = inbreeding_by_cluster(fit.major).map("{:.2f}".format)
+            ends = inbreeding_by_cluster(fit.major).agg(["min", "max"]).map("{:.2f}".format)
+            mean, rate = (" to ".join(ends[column].unique()) for column in ends)
             text = (
                 f"{model}: each individual's inbreeding was modelled, so that it makes no "
                 f"clusters. Its mean{' by cluster' * (fit.k > 1)} is "
-                f"{listed(table['inbreeding'])}. If the cause is selfing, the rate is "
-                f"{listed(table['selfing_rate'])}; mating among neighbours and allele dropout look "
+                f"{mean}. If the cause is selfing, the rate is "
+                f"{rate}; mating among neighbours and allele dropout look "
                 "the same."
             )
             yield Finding("Inbreeding", "note", text)
@@ -66,7 +68,7 @@ def families(analysis: Analysis) -> Iterator[Finding]:
         if kinds:
             q = analysis.fit(model, k).major.q
             named = (
-                f"cluster {c + 1} is one {kind} "
+                f"{clusters_in_words([c + 1], k)} is one {kind} "
                 f"({some(q['sample'].values[q.values.argmax(1) == c])})"
                 for c, kind in kinds.items()
             )
@@ -82,8 +84,10 @@ def technical(analysis: Analysis) -> Iterator[Finding]:
         k = featured_k(analysis, model)
         for cause, (cluster, share) in technical_causes(analysis, model, k).items():
             text = (
-                f"{model}: at K = {k}, {cause} explains {share:.0%} of the variation in cluster "
-                f"{cluster + 1}. That cluster may come from the laboratory, and not from nature"
+                f"{model}: at K = {k}, {cause} explains {share:.0%} of the variation in "
+                f"{clusters_in_words([cluster + 1], k)}. That cluster may come from the "
+                "laboratory, "
+                "and not from nature"
             )
             if cause == MISSING_DATA:
                 text += ", unless it is so distinct a species that its loci drop out."

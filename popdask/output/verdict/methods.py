@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 import popdask
 from popdask.errors import counted, listed, span
 from popdask.models.table import MODELS, any_uses
-from popdask.output.verdict import geography
+from popdask.output.verdict import geography, hybrids
 from popdask.output.verdict.clusters import choice_in_words, levels
 from popdask.output.verdict.findings import places
 from popdask.output.verdict.individuals import unknown_origins
@@ -38,6 +38,8 @@ CRITERIA = {
         f"{EVIDENCE_TIE:g} unit and two standard errors"
     ),
     "validation_score": "cross-validation over loci",
+    "logged_cv_error": "the cross-validation error in the runs' logs",
+    "logged_marginal_likelihood": "the marginal likelihood in the runs' logs",
     "delta_k": "ΔK (Evanno et al. 2005)",
     "MedMeaK": f"the four counts of Puechmaille (2016) at a threshold of {DOMINANCE}",
 }
@@ -292,6 +294,7 @@ PARTS: list[Callable[[Analysis], Iterable[str]]] = [
     _evidence,
     _choice,
     geography.methods,
+    hybrids.methods,
 ]
 
 
