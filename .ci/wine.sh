@@ -35,5 +35,7 @@ unset POPDASK_CACHE_DIR POPDASK_PEERS PYTHONDONTWRITEBYTECODE
 export PYTHONPATH="Z:$root;Z:$root/cli" WINEPATH=Z:$home/python/Library/bin
 # Every stat would ask the mount manager, which makes imports several times slower.
 export WINEDLLOVERRIDES='ucrtbase=n,b;winedbg.exe=d;mountmgr.sys=d'
+# OpenBLAS crashes under Wine in large products if it picks its code for a recent processor.
+export OPENBLAS_CORETYPE=Nehalem
 # Wine gives Python no usable handles for a plain file, so all three streams are pipes.
 : | wine "$home/python/python.exe" "$@" 2>&1 | stdbuf -oL tr -d '\r'
