@@ -24,7 +24,7 @@ def cli():
 
     def run(*arguments, status=0, **options):
         command = [sys.executable, "-m", "popdask_cli", *map(str, arguments)]
-        done = subprocess.run(command, capture_output=True, text=True, **options)
+        done = subprocess.run(command, capture_output=True, **{"encoding": "utf-8"} | options)
         assert done.returncode == status, done.stdout + done.stderr
         assert "Traceback" not in done.stderr, done.stderr
         return done

@@ -52,7 +52,7 @@ def test_an_open_file_stops_no_write(run):
 
 def test_redirected_output_survives_any_letter(cli, run, tmp_path, monkeypatch):
     store = run("Łoś")
-    assert "Łoś.zarr: finished" in cli("status", store, encoding="utf-8").stdout
+    assert "Łoś.zarr: finished" in cli("status", store).stdout
     done = cli("status", store, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert r"\u0141o\u015b.zarr: finished" in done.stdout
     with (tmp_path / "log").open("w", encoding="cp1252") as log:
