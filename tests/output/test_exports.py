@@ -63,6 +63,6 @@ def test_nothing_is_replaced_or_half_written(awkward, tmp_path):
     assert sorted(tmp_path.rglob("*")) == [kept.parent, kept]
     assert kept.read_text() == "mine"
     awkward.export(tmp_path, overwrite=True)
-    assert kept.read_text().startswith("id,cluster_1")
+    assert kept.read_text("utf-8").startswith("id,cluster_1")
     with pytest.raises(PopdaskError, match="inside the store"):
         awkward.export(awkward.path / "tables")

@@ -107,7 +107,7 @@ class Grid:
             with memory.open(driver="GTiff", nodata=np.nan, compress="deflate", **profile) as tiff:
                 for number, (name, values) in enumerate(bands.items(), 1):
                     cells = np.full(self.shape, np.nan, np.float32)
-                    cells.flat[bands.index] = values
+                    cells.flat[bands.index.to_numpy()] = values
                     tiff.write(cells, number)
                     tiff.set_band_description(number, name)
             with new_file(path, overwrite) as draft:
