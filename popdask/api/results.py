@@ -192,6 +192,7 @@ class Results:
             "summary": _records(self.summary()),
             "best_k": {model: self.best_k(model) for model in originals},
             "pattern": found.name if (found := main_pattern(self.analysis)) else None,
+            "command": self.store.repeat_command,
             "preferred_k": _records(self.choose_k()),
             "criteria": {model: _records(self.criteria(model)) for model in originals},
             "evidence": _records(self.evidence()),

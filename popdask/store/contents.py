@@ -8,7 +8,7 @@ from pathlib import Path
 from popdask.errors import StoreError, some
 
 _OURS = re.compile(
-    r"""(.*/)?(zarr\.json|c(\.\d+)*)
+    r"""look\.json | (.*/)?(zarr\.json|c(\.\d+)*)
     | work/(before/work/)?states/[^/]+/\w+-\d+-\d+\.npz
     | work/(lock|logs/(job\d+_\w+\.log|popdask-[\w-]*\.p?o\d+)|(run|ended)-[0-9a-f]{12}/.*)""",
     re.VERBOSE,

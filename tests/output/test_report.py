@@ -1,4 +1,5 @@
 import html
+import json
 import re
 import shlex
 
@@ -6,6 +7,7 @@ import numpy as np
 import pytest
 from drifted import crosses, drifted, genotypes_of
 
+import popdask
 from popdask.errors import PopdaskError
 from popdask.reducers.tables import unusual_individuals
 
@@ -53,15 +55,6 @@ def test_the_methods_need_no_number_filled_in(results):
     assert len(results.references()) == len(set(re.findall(r"[ (]((?:19|20)\d\d)[);,]", methods)))
 
 
-def test_the_printed_command_repeats_the_settings(page):
-    command = shlex.split(
-        html.unescape(re.search('class="code">(.*?)<', page.read_text("utf-8"))[1])
-    )
-    flags = dict(zip(command[5::2], command[6::2], strict=False))
-    assert command[:2] == ["popdask", "run"] and "--shuffle-locations" in command
-    assert flags["-k"] == "1,2,3,4" and flags["--sweeps"] == "1000" and flags["--seed"] == "1"
-
-
 def test_imported_results_say_what_is_unavailable_and_text_stays_text(awkward, cli, tmp_path):
     cli("report", awkward.path, cwd=tmp_path)
     text = (tmp_path / "a b.html").read_text("utf-8")
@@ -90,3 +83,8 @@ def test_from_a_raw_file_to_a_report_in_one_command(public_data, cli, tmp_path):
     text = (tmp_path / "cats.html").read_text("utf-8")
     assert "237 individuals from 17 sampling locations" in text
     assert "too short" in done.stdout and "too short" in text
+    assert "popdask run nancycats.str -o cats-again.zarr -k 1,2,3 " in text
+    command = json.loads(cli("summary", "cats.zarr", "--json", cwd=tmp_path).stdout)["command"]
+    cli(*shlex.split(command)[1:], cwd=tmp_path)
+    first, again = (popdask.open(tmp_path / f"{name}.zarr") for name in ("cats", "cats-again"))
+    assert first.q(k=3).equals(again.q(k=3))
