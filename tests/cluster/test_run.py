@@ -183,7 +183,9 @@ def test_the_local_cluster_listens_on_loopback_and_only_with_tls(client):
         for connection in process.net_connections()
         if connection.status == psutil.CONN_LISTEN
     }
-    addresses = {client.scheduler.address, *client.nthreads()}
+    # Other tests' clusters may still be open in this process.
+    schedulers = (one.scheduler.address for one in OWN_CLUSTERS if one.status == "running")
+    addresses = {*schedulers, *client.nthreads()}
     assert {f"tls://{host}:{port}" for host, port in listening} == addresses
     assert {host for host, _ in listening} == {"127.0.0.1"}
     keyless = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)

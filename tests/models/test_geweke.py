@@ -1,4 +1,4 @@
-"""Geweke's test for every combination of model parts, and for errors planted in their kernels."""
+"""Geweke's test for combinations of model parts, and for errors planted in their kernels."""
 
 import numpy as np
 import pytest
@@ -45,11 +45,15 @@ SMOOTH = {"covariates": "smooth(x, y) + population"}
 DEFAULTS = {"priors": "popdask"}
 MODELS = {name: {"covariates": "x"} if "pops" in name else {} for name in table.MODELS}
 
+NAMED = "alpha/one-fst", "alphas/one-fst", "no-admixture/one-fst", "admixture-locprior/default-fst"
+
 CASES = (
     {
         f"{ancestry}/{frequencies}": (first | second, {})
-        for ancestry, first in ANCESTRIES.items()
-        for frequencies, second in FREQUENCIES.items()
+        for a, (ancestry, first) in enumerate(ANCESTRIES.items())
+        for f, (frequencies, second) in enumerate(FREQUENCIES.items())
+        # The parts meet only in the allele counts, so each ancestry takes half of the other priors.
+        if not f or (a + f) % 2 or f"{ancestry}/{frequencies}" in NAMED
     }
     | {
         f"defaults/{model}": (DEFAULTS | {"model": model} | more, {"markers": MAP})
