@@ -135,13 +135,15 @@ def _long(case):
 
 
 def report(rows):
-    table = pd.DataFrame(rows).dropna(subset=["k", "similarity"], how="all")
+    table = pd.DataFrame(row for row in rows if "k" in row)
     # The verdict does not count a family as a population.
     table["k"] = table.get("populations", table["k"]).fillna(table["k"])
     if "pattern" in table:
         maps, table = table.dropna(subset="pattern"), table[table["pattern"].isna()]
         counts = pd.crosstab(maps["family"], maps["pattern"])
         print(counts.assign(right=maps.groupby("family")["pattern_right"].sum()).to_string())
+        if table.empty:
+            return
     criteria = [name for name in table if name.startswith("k_") or name in ("k", "delta_k")]
     picks = table.melt(["program", "true_k", "separable"], criteria, "criterion").dropna()
     miss, several = picks["value"] - picks["true_k"], picks["separable"] & (picks["true_k"] > 1)
