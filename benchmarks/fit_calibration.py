@@ -8,6 +8,7 @@ Prints the two tables of docs/fit.md.
 import sys
 
 import numpy as np
+from drifted import drifted, sample
 from pack_fits import best_chain
 from pedigrees import with_relatives
 
@@ -52,6 +53,19 @@ print(
 for name, options in FITS.items():
     counts = np.sum([outcomes(populations(**options, seed=seed)) for seed in SEEDS], axis=0)
     print("", name, *counts, "", sep=" | ", flush=True)
+
+
+def demes_of_two(rng, loci, alleles):
+    root = rng.dirichlet(np.ones(alleles), loci)
+    return sample(rng, [drifted(rng, root, 0.25) for _ in range(30)], [2] * 30)
+
+
+for markers in (20, 10), (300, 2):
+    false = sum(
+        len(checked(demes_of_two(np.random.default_rng(s), *markers), 1).relatives) > 0
+        for s in SEEDS
+    )
+    print(f"False relatives among 30 demes of two at F = 0.25, {markers[0]} loci: {false}")
 
 print(f"Of {len(SEEDS)} single populations, split by: Tracy-Widom alone, the default")
 for individuals, loci, alleles in [(100, 100, 2), (100, 10, 4), (100, 10, 10), (500, 20, 10)]:
