@@ -21,8 +21,7 @@ pytestmark = pytest.mark.slow
     ],
 )
 def test_known_files(default, answers, name, k, said):
-    # Each deme has drifted, so a search would go on for long without changing its answer.
-    results = default(answers / name, k="1-4" if "deme" in name else None)
+    results = default(answers / name)
     verdict = repr(results.verdict())
     assert results.best_k() == k and said in verdict and "close relatives" not in verdict
 

@@ -77,9 +77,9 @@ def test_references_that_are_alike_are_the_headline():
 def test_known_files(public_data, cli, tmp_path):
     folder = public_data / "cases/answers"
     cli("assign", folder / "unknowns.csv", "-o", tmp_path / "out")
-    found = pd.read_csv(tmp_path / "out/assignments.csv", index_col="id").fillna("Ghost")
+    found = pd.read_csv(tmp_path / "out/assignments.csv", index_col="id")
     truth = pd.read_csv(folder / "unknowns.csv", index_col="id")["truth"][found.index]
-    assert (found["assigned"] == truth).mean() >= 0.95
+    assert (found["assigned"].fillna("Ghost") == truth).mean() >= 0.95
     alike = popdask.assign(folder / "one_population_three_labels.csv")
     assert "cannot be told apart" in alike.verdict().headline
 
