@@ -1,5 +1,6 @@
 """Ancestry of new individuals, with a finished run's frequencies and alphas held fixed."""
 
+import os
 from dataclasses import replace
 
 import numpy as np
@@ -65,6 +66,7 @@ def project(
     )
     (problem,) = build_problems(genotypes, settings).values()
     pack, draws = _Projection(problem, p.clip(1e-6), alpha), []
+    pack.threads = os.cpu_count() or 1
     pack.advance(pack.chains.schedule.burnin)
     for _ in range(_MOST_ROUNDS):
         for _ in range(_DRAWS):

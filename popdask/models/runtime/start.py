@@ -26,6 +26,7 @@ _ENTROPY_WEIGHTS = np.linspace(0.55, 0.95, WIDTH)
 _LONE_PENALTY = 40.0
 """A group of n costs this over n in log probability, which keeps stray individuals in others."""
 
+_UNEVEN = 0.15
 _NOISE_MARGIN = 1.1
 """The groups were chosen to be distinct, so their noise looks smaller than it is."""
 
@@ -85,6 +86,10 @@ def positions(genotypes: Genotypes, labels: np.ndarray, k: int) -> np.ndarray:
         found[..., lane] = (
             (along - along.mean(0)) @ axes[:, 1:] / np.sqrt(_NOISE_MARGIN * variances[1:])
         )
+    # A missing genotype scores as the mean, which would make those with many look admixed.
+    typed = 1 - genotypes.untyped().mean(1)
+    if typed.std() > _UNEVEN * typed.mean():
+        found /= (typed / typed.mean()).clip(0.2)[:, None, None]
     return found.round(3)
 
 
