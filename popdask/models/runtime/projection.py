@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from popdask.data.genotypes import Genotypes
+from popdask.data.genotypes import MISSING, Genotypes
 from popdask.lanes.arrays import WIDTH
 from popdask.models.ancestry.base import MakePrior
 from popdask.models.frequencies.allele_frequencies import Frequencies
@@ -37,6 +37,9 @@ class _Projection(Pack):
         if self.frequencies.log_p is not None:
             self.frequencies.log_p[...] = np.log(p)[..., None]
         self._clustered = False
+        if problem.model.admixed:
+            # With many loci, a chain that starts far from its ancestry may never arrive.
+            self.ancestries[0].q[...] = _least_squares(problem.genotypes, p)[..., None]
         self.ancestries[0].start()
 
     def _prior_of(self, model: Model) -> MakePrior:
@@ -46,6 +49,20 @@ class _Projection(Pack):
             return prior
 
         return held if model.admixed else super()._prior_of(model)
+
+
+def _least_squares(genotypes: Genotypes, p: np.ndarray) -> np.ndarray:
+    """(sample, cluster): rough ancestry, from each individual's own typed loci."""
+    k, centre = p.shape[1], p.mean(1)
+    contrasts, locus = p - centre[:, None], genotypes.allele_loci()
+    found = np.empty((genotypes.num_individuals, k))
+    for row, calls in zip(found, genotypes.calls, strict=True):
+        seen = calls != MISSING
+        weighted = contrasts * seen.sum(1)[locus, None]
+        pull = contrasts[(calls + genotypes.allele_offsets[:-1, None])[seen]].sum(0)
+        row[:] = np.linalg.solve(weighted.T @ contrasts + 0.1 * np.eye(k), pull - centre @ weighted)
+    found = (found + 1 / k).clip(1e-3).round(3)
+    return found / found.sum(1, keepdims=True)
 
 
 def project(
