@@ -16,7 +16,7 @@ import study
 from drifted import read_logs
 
 from popdask.data.dosages import allele_table
-from popdask.data.encoding import encode, without_unseen_alleles
+from popdask.data.encoding import encode, numbered, without_unseen_alleles
 from popdask.data.genotypes import Genotypes
 from popdask.data.reads import from_scores, scores_of
 
@@ -35,6 +35,8 @@ class Study:
     q: np.ndarray
     pattern: str | None = None
     """What the verdict should open with, for a study with coordinates."""
+    tags: np.ndarray | None = None
+    """Each locus's RAD tag, if there are tags."""
 
     @property
     def k(self):
@@ -193,14 +195,15 @@ def linked(rng, k=None):
     )  # fmt: skip
     rate = rng.uniform(0.5, 1.5) * (1 if tags else 100) / (4e6 * _SIZE)
     mutate = partial(msprime.sim_mutations, rate=rate, model="binary", discrete_genome=False)
-    rows = np.vstack(
-        [mutate(t, random_seed=rng.integers(1, 2**31)).genotype_matrix() for t in trees]
-    )
-    rows = rows[np.abs(rows.mean(1) - 0.5) < 0.5 - rng.choice([0, 0.02, 0.05])]
-    rows = rng.permutation(rows) if tags and rng.random() < 0.25 else rows
+    by_part = [mutate(t, random_seed=rng.integers(1, 2**31)).genotype_matrix() for t in trees]
+    rows, part = np.vstack(by_part), np.arange(parts).repeat(list(map(len, by_part)))
+    kept = np.flatnonzero(np.abs(rows.mean(1) - 0.5) < 0.5 - rng.choice([0, 0.02, 0.05]))
+    kept = rng.permutation(kept) if tags and rng.random() < 0.25 else kept
     site = np.repeat(np.arange(k), size)
-    values = rows.reshape(len(rows), -1, 2).swapaxes(0, 1)
-    return _study(rng, values, np.eye(k)[site], site if k > 1 else np.arange(size) % 4)
+    values = rows[kept].reshape(len(kept), -1, 2).swapaxes(0, 1)
+    case = _study(rng, values, np.eye(k)[site], site if k > 1 else np.arange(size) % 4)
+    variable = np.isin(numbered(len(kept), None), case.genotypes.locus_names)
+    return replace(case, tags=part[kept][variable] if tags else None)
 
 
 def selfing(rng, source):
@@ -231,6 +234,18 @@ def families(rng):
     table = pd.DataFrame({"population": (truth.argmax(1) + 1).astype(str)})
     ids = [f"ind{i + 1}" for i in range(len(truth))]
     return Study(encode(values + 1, values < 0, ids=ids, samples=table), truth)
+
+
+def demes(rng):
+    """One to three clear regions, each of many drifted sites at which two to four were caught."""
+    snps, k, size = rng.random() < 0.5, rng.integers(1, 4), rng.integers(2, 5)
+    loci = int(rng.integers(200, 1_500) if snps else rng.integers(12, 40))
+    region = np.arange(k).repeat(rng.integers(40, 120) // size // k + 5)
+    drift = np.full(len(region), rng.uniform(0.04, 0.2))
+    pools = dirichlet(rng, "nested", snps, loci, drift, region, 0.12, 2 * size)
+    values = np.array(list(pools)).reshape(loci, -1, 2).swapaxes(0, 1)
+    site = np.arange(len(region)).repeat(size)
+    return _study(rng, values, np.eye(k)[region[site]], site)
 
 
 def low_coverage(rng, k=None):
@@ -299,6 +314,7 @@ FAMILIES = {
     "selfing": lambda rng: selfing(rng, dirichlet),
     "coalescent-selfing": lambda rng: selfing(rng, coalescent),
     "coalescent-families": families,
+    "demes": demes,
     "coalescent-reads-one": lambda rng: low_coverage(rng, 1),
     "coalescent-reads": low_coverage,
     "human-one": lambda rng: human(rng, single=True),

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from popdask.data import samples
-from popdask.data.files import cannot_write, check_new, new_file, write_csv
+from popdask.data.checking import require_settled
+from popdask.data.files import check_new, make_folder, write_csv, write_new
 from popdask.data.genotypes import Genotypes
 from popdask.data.reading import read
 from popdask.errors import InputError, SettingError, StoreError, some, suggest
@@ -118,6 +119,7 @@ def assign(
         assert folder
         check_new(folder / name if folder.exists() else folder, overwrite)
     genotypes = read(data, **reading)
+    require_settled(genotypes)
     name = Path(genotypes.source.get("file") or "the samples").stem
     if to is None:
         result = _to_references(genotypes, settings)
@@ -226,10 +228,7 @@ def _to_run(genotypes: Genotypes, analysis: Analysis, settings: AssignOptions) -
 
 def _write(result: Assignment, name: str, folder: Path, overwrite: bool) -> None:
     drawings = result._drawings()
-    try:
-        folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise cannot_write(folder, error) from None
+    make_folder(folder)
     sections: dict[str, list[Block]] = {}
     for title, table in result.tables.items():
         write_csv(table.round(6), folder / f"{title}.csv", overwrite)
@@ -239,5 +238,4 @@ def _write(result: Assignment, name: str, folder: Path, overwrite: bool) -> None
         save(drawings[0].figure, folder / "bars.pdf", _SIZE.dpi, overwrite)
     sections["Methods"] = list(paragraph(result.methods()))
     html = page(name, "Assignment", [], result.verdict(), list(map(Picture, drawings)), sections)
-    with new_file(folder / "report.html", overwrite) as draft:
-        draft.write_text(html, encoding="utf-8")
+    write_new(html, folder / "report.html", overwrite)

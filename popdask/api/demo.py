@@ -16,16 +16,14 @@ def demo(folder: str | PathLike[str] | None = None, *, workers: int | None = Non
 
     `folder` must be new or empty. By default it is `popdask-demo`, numbered if that is taken.
     """
+    from popdask.data.files import make_folder
     from popdask.simulate import populations
     from popdask.store.writing import fresh_path, is_taken
 
     place = Path(folder).expanduser() if folder else fresh_path("popdask-demo")
-    try:
-        if is_taken(place):
-            raise PopdaskError(f"{place} already holds something. Choose a new folder.")
-        place.mkdir(exist_ok=True)
-    except OSError as error:
-        raise PopdaskError(f"Cannot make {place}: {error.strerror}. Choose another.") from None
+    if is_taken(place):
+        raise PopdaskError(f"{place} already holds something. Choose a new folder.")
+    make_folder(place)
     populations(individuals=90, loci=15, alleles=6, k=3, fst=0.05, seed=1).write(place / "demo.str")
     print(f"Simulated three populations, with few loci to tell them apart, in {place}")
     return run(

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 
 import pandas as pd
 
+from popdask.data.checking import require_settled
 from popdask.data.files import check_new, write_csv
 from popdask.data.genotypes import Genotypes
 from popdask.data.reading import read
@@ -63,6 +64,7 @@ def pca(
         raise SettingError("The table and the figure each need a name that no input file has.")
 
     genotypes = read(data, **reading)
+    require_settled(genotypes, markers=False)
     sites = _sites(genotypes, location)
     result = principal_components(genotypes, settings)
     if output is not None:

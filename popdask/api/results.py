@@ -10,7 +10,7 @@ import pandas as pd
 
 from popdask.api.ancestry import Ancestry
 from popdask.api.plotting import Plots
-from popdask.data.files import check_new, new_file
+from popdask.data.files import check_new, write_new
 from popdask.errors import StoreError
 from popdask.output.look import looking
 from popdask.output.verdict.chains import unfinished
@@ -144,8 +144,7 @@ class Results:
 
         with looking(self.analysis, LookOptions(**sort_options(options, LookOptions)[0])):
             page = report_html(self.analysis)
-        with new_file(target, overwrite) as draft:
-            draft.write_text(page, encoding="utf-8")
+        write_new(page, target, overwrite)
         return target
 
     def export(

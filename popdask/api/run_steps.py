@@ -3,6 +3,7 @@
 import os
 import secrets
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
@@ -86,15 +87,17 @@ class RunSteps:
         if on_read:
             on_read(genotypes)
         elif not self.quiet:
-            self.say(f"Read {genotypes.num_individuals} individuals at {genotypes.num_loci} loci.")
+            self.say(
+                f"Read {genotypes.num_individuals:,} individuals at {genotypes.num_loci:,} loci."
+            )
             for warning in checking.describe(genotypes)["warnings"]:
                 self.say(f"Warning: {warning}")
         if not (settings.all_loci or any_needs("map", vars(settings))):
             loci, genotypes = genotypes.num_loci, thinned(genotypes)
             if genotypes.num_loci < loci:
                 self.say(
-                    f"Using {genotypes.num_loci:,} of the {loci:,} loci. The rest are linked to "
-                    "those, or would add only time. --all-loci keeps them."
+                    f"Using {genotypes.num_loci:,} of the {loci:,} loci. The rest would mislead "
+                    "the run, or add only time. --all-loci keeps them."
                 )
         if interrupted:
             check_outputs(same := holds_inputs(interrupted, genotypes))
@@ -230,17 +233,13 @@ def _load_reducers() -> None:
 
 def _interrupted_run(path: Path, settings: RunSettings) -> Store | None:
     """The store at `path`, if it is unfinished and has these settings (and any seed, if none)."""
-    try:
+    with suppress(StoreError, SettingError):
         store = Store(path, live=True)
         stored = store.manifest.run_settings
-    except StoreError:
-        return None
-    asked = replace(settings, seed=stored.seed) if settings.seed is None else settings
-    if asked.inbreeding is None:
-        asked = replace(asked, inbreeding=stored.inbreeding)
-    if asked.use_pop_info and not asked.k:
-        asked = replace(asked, k=stored.k)
-    return store if asked == stored and not read_status(path).finished else None
+        if store.genotypes and not read_status(path).finished:
+            asked = replace(settings, seed=stored.seed) if settings.seed is None else settings
+            return store if resolved(store.genotypes, asked) == stored else None
+    return None
 
 
 def _unconverged(store: Store) -> list[tuple[str, int]]:

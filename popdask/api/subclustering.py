@@ -13,7 +13,7 @@ from popdask.api.results import Results
 from popdask.api.subsets import Subset, cut_out, membership
 from popdask.cluster.local import local_cluster, usable_cores, usable_memory
 from popdask.cluster.plan import Plan, with_groups
-from popdask.data.files import check_new, new_file, require_outside_stores, write_csv
+from popdask.data.files import check_new, make_folder, require_outside_stores, write_csv, write_new
 from popdask.errors import PopdaskError, SettingError, StoreError, counted, say, some
 from popdask.models.problem import build_problems
 from popdask.models.table import MODELS
@@ -110,7 +110,7 @@ def subcluster(
     results = {}
     with _shared(cluster, client, runs) as shared:
         if not cluster.dry_run:
-            _make(folder)
+            make_folder(folder)
         place = where | {"workers": None} if shared is not client else where
         for subset, settings in runs.items():
             size = counted(subset.genotypes.num_individuals, "member")
@@ -227,13 +227,6 @@ def _holds(path: Path, subset: Subset) -> bool:
     return False
 
 
-def _make(folder: Path) -> None:
-    try:
-        folder.mkdir(exist_ok=True)
-    except OSError as error:
-        raise PopdaskError(f"Cannot make {folder}: {error.strerror}. Choose another.") from None
-
-
 def _plan(subset: Subset, settings: RunSettings) -> Plan:
     problems = build_problems(subset.genotypes, settings)
     manifest = Manifest(settings, {}, {})
@@ -301,5 +294,4 @@ def _write(outcome: Subclusters, parent: Results, fit: Fit, overwrite: bool) -> 
     )
     write_csv(outcome.clusters, outcome.index.with_name(_CLUSTERS), overwrite)
     write_csv(outcome.individuals, outcome.index.with_name(_INDIVIDUALS), overwrite)
-    with new_file(outcome.index, overwrite) as draft:
-        draft.write_text(page, encoding="utf-8")
+    write_new(page, outcome.index, overwrite)

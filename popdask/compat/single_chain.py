@@ -14,7 +14,7 @@ from popdask.compat.error_lines import naming_lines
 from popdask.compat.project import Project, seed_of
 from popdask.compat.writing import Chain, ResultFiles
 from popdask.data.checking import require_settled
-from popdask.data.files import check_new, new_file
+from popdask.data.files import check_new, write_new
 from popdask.data.reading import read
 from popdask.errors import PopdaskError, SettingError
 from popdask.models.problem import Problem, build_problems
@@ -73,8 +73,7 @@ def run_chain(
     texts["_f"] = writer.f(chain, 0, lengths.burnin, lengths.sweeps, interval)
     say("\n".join(writer.estimates(chain)).strip())
     for suffix, text in texts.items():
-        with new_file(prefix + suffix, overwrite=True) as draft:
-            draft.write_text(text, encoding="utf-8", newline="\n")
+        write_new(text, prefix + suffix, overwrite=True)
         say(f"Wrote {prefix}{suffix}")
     return target
 

@@ -72,17 +72,21 @@ def describe(genotypes: Genotypes) -> dict[str, Any]:
     }
 
 
-def require_settled(genotypes: Genotypes) -> None:
-    """Refuse genotypes that can be counted, but not analysed until an option is given."""
-    if questions := _questions(genotypes):
+def require_settled(genotypes: Genotypes, markers: bool = True) -> None:
+    """Refuse genotypes that can be counted, but not analysed until an option is given.
+
+    Without `markers`, what kind of marker they are may stay open.
+    """
+    if questions := _questions(genotypes, markers):
         raise SettingError(
             f"{genotypes.source.get('file', 'The genotypes')}: {' '.join(questions)}"
         )
 
 
-def _questions(genotypes: Genotypes) -> list[str]:
+def _questions(genotypes: Genotypes, markers: bool = True) -> list[str]:
     source = genotypes.source
-    return list(filter(None, [*source.get("questions", ()), source.get("marker_question")]))
+    kind = source.get("marker_question") if markers else None
+    return list(filter(None, [*source.get("questions", ()), kind]))
 
 
 def _preview(genotypes: Genotypes) -> dict[str, Any]:

@@ -61,10 +61,22 @@ def new_file(path: str | os.PathLike[str], overwrite: bool = False) -> Iterator[
         raise
 
 
+def write_new(contents: str | bytes, path: str | os.PathLike[str], overwrite: bool = False) -> None:
+    """Text is written as UTF-8."""
+    with new_file(path, overwrite) as draft:
+        draft.write_bytes(contents.encode() if isinstance(contents, str) else contents)
+
+
+def make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(exist_ok=True)
+    except OSError as error:
+        raise cannot_write(folder, error) from None
+
+
 def write_csv(frame: "pd.DataFrame", path: str | os.PathLike[str], overwrite: bool = False) -> None:
     """Write a table as UTF-8; see `csv_text`."""
-    with new_file(path, overwrite) as draft:
-        draft.write_bytes(csv_text(frame).encode())
+    write_new(csv_text(frame), path, overwrite)
 
 
 def csv_text(frame: "pd.DataFrame") -> str:

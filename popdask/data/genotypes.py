@@ -107,6 +107,10 @@ class Genotypes:
             [min(own.get(name, self.ploidy), self.ploidy) for name in self.ids.tolist()]
         )
 
+    def copies(self) -> np.ndarray:
+        """(sample,): the allele copies that are not missing."""
+        return np.array([np.count_nonzero(calls != MISSING) for calls in self.calls])
+
     def copies_of(self, alleles: np.ndarray) -> np.ndarray:
         """(sample, locus) int8: the copies of one allele of each locus, or `MISSING` for a genotype
         that is not whole. Those of a lower ploidy are scaled up to the highest."""

@@ -96,8 +96,8 @@ class RunSettings(Options):
     ] = ()  # fmt: skip
     all_loci: Annotated[
         bool,
-        _what(f"Use every locus. Otherwise linked loci are thinned, and at most {MOST_LOCI:,} are "
-              "used, except under linkage or STRUCTURE's priors."),
+        _what("Use every locus. Otherwise sex chromosomes are left out, linked loci are thinned, "
+              f"and at most {MOST_LOCI:,} are used, except under linkage or STRUCTURE's priors."),
     ] = _BY_PRIORS  # fmt: skip
     inbreeding: Annotated[
         bool | None,

@@ -71,3 +71,13 @@ def test_a_cluster_that_follows_the_laboratory_is_named(default, cause):
     verdict = default(genotypes_of(values, population=np.arange(60) // 20, **columns)).verdict()
     assert f"{cause} explains" in repr(verdict)
     assert ("technical cause" in verdict.headline) == bool(columns)
+
+
+def test_ancestry_from_few_reads_keeps_its_scale(default, tmp_path):
+    """Many loci and few individuals are where a chain is slowest to leave a shrunken start."""
+    truth = populations(individuals=60, loci=12_000, k=3, fst=0.08, admixture=0.3, seed=1)
+    depth = np.resize([0.7, 5], (60, 1))
+    logs = read_logs(np.random.default_rng(1), truth.genotypes.calls.sum(2), depth)
+    q = default(write_beagle(tmp_path / "a.beagle", logs), k=3).q().values
+    assert similarity(truth.q, q) > 0.97
+    assert q.max(1).mean() == pytest.approx(truth.q.max(1).mean(), abs=0.02)

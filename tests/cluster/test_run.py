@@ -130,9 +130,12 @@ def test_a_dry_run_lists_the_longest_task_first_and_writes_nothing(run, tmp_path
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("options", [{}, {"model": "hybrids", "k": None}])
 def test_a_failed_task_fails_the_run_with_its_cause_and_running_again_resumes(
-    run, client, tmp_path
+    run, client, tmp_path, options
 ):
+    model = options.get("model", "admixture")
+
     def break_packs():
         Pack.working, Pack.advance = Pack.advance, lambda *_: 1 / 0
 
@@ -141,17 +144,17 @@ def test_a_failed_task_fails_the_run_with_its_cause_and_running_again_resumes(
 
     client.run(break_packs)
     try:
-        with pytest.raises(RunError, match="admixture, K = 2, pack 0: ZeroDivisionError"):
-            run()
+        with pytest.raises(RunError, match=f"{model}, K = 2, pack 0: ZeroDivisionError"):
+            run(**options)
     finally:
         client.run(mend_packs)
     path = tmp_path / "run.zarr"
     assert popdask.status(path).state == "stopped"
-    group = Store(path).group("admixture", 2)
+    group = Store(path).group(model, 2)
     assert not group["done"].any() and group["q_mean"].isnull().all()
     with pytest.raises(StoreError, match="already exists"):
         popdask.run(small_data(loci=9).genotypes, path, client=client, **SHORT)
-    assert_same_results(run(seed=None), run("calm"))
+    assert_same_results(run(seed=None, **options), run("calm", **options))
 
 
 def test_an_interrupt_that_lands_in_a_finaliser_still_stops_the_run(run):

@@ -10,7 +10,7 @@ import pytest
 from genotype_files import alleles_of, as_sets, microsatellites, names, save, two_rows
 
 import popdask
-from popdask.errors import InputError
+from popdask.errors import InputError, SettingError
 
 VALUES = microsatellites(1, 24, 6)
 
@@ -43,6 +43,14 @@ def test_command(cli, tmp_path):
     assert "very uneven, from 2 in [red] to 22 in Big" in cli("check", path).stdout
     found = json.loads(cli("check", path, "--json", "--drop", "ind_00").stdout)
     assert (found["individuals"], found["missing_copies"]) == (23, (VALUES < 0).sum())
+
+
+@pytest.mark.parametrize("verb", [popdask.run, popdask.pca, popdask.assign])
+def test_no_analysis_goes_on_while_a_question_is_open(verb, tmp_path):
+    values = changed((0, 1, 0), 0)
+    rows = two_rows(values, lambda name, _: [name, "a" if name < "ind_12" else "b"])
+    with pytest.raises(SettingError, match="0 stands among fragment sizes"):
+        verb(save(tmp_path / "a.str", [names(values), *rows]), tmp_path / "out")
 
 
 def test_reading_needs_no_compiler():

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from drifted import alleles, drifted, genotypes_of, sample
@@ -39,3 +41,10 @@ def test_very_many_loci_are_thinned_evenly_and_it_is_recorded(monkeypatch):
     rng = np.random.default_rng(1)
     found = filters.thinned(sample(rng, [np.full((200, 2), 0.5)], [30]))
     assert found.num_loci == 50 and found.source["filters"][0]["before"] == 200
+
+
+@pytest.mark.parametrize(("sexed", "left"), [(40, 160), (150, 200)])
+def test_sex_chromosomes_are_left_out_unless_they_are_the_study(sexed, left):
+    genotypes = sample(np.random.default_rng(1), [np.full((200, 2), 0.5)], [30])
+    names = np.array(["chrX"] * sexed + ["chrXI"] * (200 - sexed))
+    assert filters.thinned(replace(genotypes, chromosomes=names)).num_loci == left

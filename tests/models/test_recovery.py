@@ -50,3 +50,13 @@ def test_linkage_recovers_the_rate_and_ancestry_along_the_chromosome(phased):
     flat = pack.means()["q_mean"][0, :, :1].repeat(local.shape[1], 1)
     found, unlinked = (abs(np.corrcoef(x.ravel(), true_count.ravel())[0, 1]) for x in (local, flat))
     assert found > unlinked + 0.1
+
+
+@pytest.mark.parametrize("guide", ["use_pop_info", "start_at_pop_info"])
+def test_with_known_origins_every_chain_starts_near_the_truth(guide):
+    """Clusters 1 and 2 are known. The third is not, and some of everyone's origins are hidden."""
+    truth = simulate.populations(individuals=120, loci=6_000, k=3, fst=0.1, admixture=0.1, seed=1)
+    home, pure = truth.q.argmax(1), truth.q.max(1) > 0.99
+    truth.genotypes.samples["population"] = np.where(pure & (home < 2), (home + 1).astype(str), "")
+    found = chain_means(truth.genotypes, 3, 2, 4, draws=2, **{guide: True})["q_mean"]
+    assert np.abs(found - truth.q).mean((1, 2)).max() < 0.02

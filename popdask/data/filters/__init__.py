@@ -14,7 +14,7 @@ from popdask.data.filters.pruning import pruned, spaced, step_of
 from popdask.data.genotypes import Genotypes
 from popdask.data.kinship import Kinship
 from popdask.data.linkage import independent_loci
-from popdask.data.readers.positions import UNPLACED
+from popdask.data.readers.positions import UNPLACED, autosomal
 from popdask.data.samples import location_column
 from popdask.errors import SettingError
 from popdask.settings.fields import flag
@@ -25,7 +25,7 @@ from popdask.settings.run import MOST_LOCI
 _RAD_NAME = re.compile(
     r"(?P<locus>.+?)(?:\|F\|\d+)?[:_.-](?:pos)?(?P<place>\d+)(?::[+-]|[-_:.][ACGT]\b.*)?"
 )
-THINNING = "Thinning linked loci", "Even thinning"
+THINNING = "Keeping the autosomes", "Thinning linked loci", "Even thinning"
 Judgement = tuple[np.ndarray, str]
 """Which loci stay, and the words for those that go."""
 _BY_CHOICE = "by choice"
@@ -81,12 +81,19 @@ def apply_filters(genotypes: Genotypes, options: ReadOptions) -> Genotypes:
 
 def thinned(genotypes: Genotypes) -> Genotypes:
     """Without the loci that would mislead a run, or slow it and tell it nothing new."""
+    # A sample that is mostly such loci was chosen to be.
+    if (
+        genotypes.chromosomes is not None
+        and 0.5 < (kept := autosomal(genotypes.chromosomes)).mean() < 1
+    ):
+        why = "that were on sex chromosomes or in mitochondria"
+        genotypes = _keep(genotypes, "loci", kept, THINNING[0], why)
     if not (kept := independent_loci(genotypes)).all():
         why = "whose genotypes were correlated with those of a locus that was kept"
-        genotypes = _keep(genotypes, "loci", kept, THINNING[0], why)
+        genotypes = _keep(genotypes, "loci", kept, THINNING[1], why)
     if genotypes.num_loci > MOST_LOCI:
         why = f"to leave at most {MOST_LOCI:,}, evenly spaced"
-        genotypes = _keep(genotypes, "loci", spread_loci(genotypes, MOST_LOCI), THINNING[1], why)
+        genotypes = _keep(genotypes, "loci", spread_loci(genotypes, MOST_LOCI), THINNING[2], why)
     return genotypes
 
 

@@ -77,20 +77,8 @@ def _read_raw(grid: Grid, place: int, first: int, options: ReadOptions) -> Genot
 def _read_012(grid: Grid, options: ReadOptions) -> Genotypes:
     width, stem = grid.rows[0].extent, _stem_012(grid)
     cells = _cells(grid, grid.rows, np.arange(1, width), width)
-
-    def companion(suffix: str, count: int, columns: int) -> list[list[str]] | None:
-        if not (path := Path(f"{stem}{suffix}")).is_file():
-            return None
-        table = plink.table(path, (columns,), options)
-        if len(table[0]) != count:
-            raise grid.error(
-                None,
-                f"{path.name} has {len(table[0]):,} lines, but {count:,} are needed. Use three "
-                "files that vcftools wrote together.",
-            )
-        return table
-
-    ids, loci = companion(".indv", len(grid.rows), 1), companion(".pos", width - 1, 2)
+    ids = plink.companion(grid.path, Path(f"{stem}.indv"), len(grid.rows), (1,), options)
+    loci = plink.companion(grid.path, Path(f"{stem}.pos"), width - 1, (2,), options)
     names = (
         list(map(":".join, zip(*loci, strict=True))) if loci else list(map(str, range(1, width)))
     )

@@ -9,18 +9,17 @@ from popdask.data.encoding import sample_table
 from popdask.data.genotypes import Genotypes
 from popdask.data.limits import check_size
 from popdask.data.readers.alleles import to_genotypes, unpack, widths
-from popdask.data.text.cells import Cells, Row, clean
+from popdask.data.text.cells import AS_SPACES, Cells, Row, clean
 from popdask.data.text.decoding import TextFile
 from popdask.data.text.words import Kind, kind_of
 from popdask.settings.reading import ReadOptions
 
 _COUNTS = re.compile(r"\s*([0-9]{1,9})\s+([0-9]{1,9})\s+([0-9]{1,9})\s+([1-4])\s*")
-_AS_SPACES = str.maketrans(',;"', "   ")
 
 
 def recognises(file: TextFile) -> bool:
     """Four numbers could also be marker names or GenAlEx's counts, but no name would follow."""
-    head = [line.translate(_AS_SPACES) for line in file.head[:3]]
+    head = [line.translate(AS_SPACES) for line in file.head[:3]]
     counts = _COUNTS.fullmatch(head[0])
     if not counts or len(head) < 3:
         return False
@@ -34,7 +33,7 @@ def recognises(file: TextFile) -> bool:
 def read(file: TextFile, options: ReadOptions) -> Genotypes:
     lines = ((n, line) for n, line in file.lines() if line.strip(" \t,;"))
     number, first = next(lines, (1, ""))
-    if not (counts := _COUNTS.fullmatch(first.translate(_AS_SPACES))):
+    if not (counts := _COUNTS.fullmatch(first.translate(AS_SPACES))):
         raise file.error(
             number,
             "FSTAT starts with the numbers of populations and of loci, the highest allele, and "
@@ -42,8 +41,8 @@ def read(file: TextFile, options: ReadOptions) -> Genotypes:
         )
     loci, digits = int(counts[2]), int(counts[4])
     check_size(file.path, 1, loci, 1)
-    names = [clean(line.translate(_AS_SPACES)) for _, line in islice(lines, loci)]
-    rows = [Row.split(n, line.translate(_AS_SPACES), None) for n, line in lines]
+    names = [clean(line.translate(AS_SPACES)) for _, line in islice(lines, loci)]
+    rows = [Row.split(n, line.translate(AS_SPACES), None) for n, line in lines]
     if not rows or not loci:
         raise file.error(number, f"no individuals follow the {loci} locus names. Mend the count.")
     # Some programs put an ID after the genotypes.

@@ -11,7 +11,7 @@ from popdask.data.encoding import sample_table
 from popdask.data.genotypes import Genotypes
 from popdask.data.limits import check_size
 from popdask.data.readers.alleles import lost_their_zeros, to_genotypes, unpack, widths
-from popdask.data.text.cells import Cells, Row, clean
+from popdask.data.text.cells import AS_SPACES, Cells, Row, clean
 from popdask.data.text.decoding import TextFile
 from popdask.data.text.words import Kind, kind_of
 from popdask.settings.reading import ReadOptions
@@ -19,7 +19,6 @@ from popdask.settings.reading import ReadOptions
 _PADDING = ' \t,;"\xa0'
 _POP = re.compile(r"pop(?:[ \t_:]+([^,;\t]*)|(\d+))?", re.IGNORECASE)
 _INDIVIDUAL = re.compile(r'[^,]*,[\s,;"]*\d|\S+(\s+\d{2,6})+\s*$')
-_AS_SPACES = str.maketrans(',;"', "   ")
 
 
 @dataclass
@@ -115,7 +114,7 @@ def _split_individual(number: int, line: str) -> tuple[str, Row]:
     elif len((parts := line.rstrip(_PADDING).rpartition(","))[2].split(None, 2)) > 1:
         label, _, rest = parts  # the label may hold commas of its own
     if any(mark in rest for mark in ',;"'):
-        rest = rest.translate(_AS_SPACES)
+        rest = rest.translate(AS_SPACES)
     return clean(label).strip('" '), Row.split(number, rest, None)
 
 

@@ -28,8 +28,8 @@ def read(file: TextFile, options: ReadOptions) -> Genotypes:
     highest = 1 if options.haploid or options.dominant else min(options.ploidy or 2, 8)
     packed = PACKED.match(file.start)
     counts = _unpacked(file, *map(int, packed.groups())) if packed else _digits(file, highest)
-    people = _companion(file, ".ind", len(counts), (3,), options)
-    loci = _companion(file, ".snp", counts.shape[1], (6, 4), options)
+    people = plink.companion(file.path, _beside(file, ".ind"), len(counts), (3,), options)
+    loci = plink.companion(file.path, _beside(file, ".snp"), counts.shape[1], (6, 4), options)
     stated = options.ploidy or packed or loci
     ploidy = highest if stated or counts.max() > 1 else 1
     source = {
@@ -98,19 +98,3 @@ def _beside(file: TextFile, suffix: str) -> Path:
     path = file.path.with_suffix("") if file.path.suffix in _COMPRESSED else file.path
     plain = path.with_suffix(suffix)
     return next((p for end in _COMPRESSED if (p := Path(f"{plain}{end}")).is_file()), plain)
-
-
-def _companion(
-    file: TextFile, suffix: str, count: int, widths: tuple[int, ...], options: ReadOptions
-) -> list[list[str]] | None:
-    """EIGENSTRAT's .ind (ID, sex, population) or .snp, if one lies beside the genotypes."""
-    if not (path := _beside(file, suffix)).is_file():
-        return None
-    columns = plink.table(path, widths, options)
-    if len(columns[0]) != count:
-        raise file.error(
-            None,
-            f"{path.name} has {len(columns[0]):,} lines, but {count:,} are needed. Use files that "
-            "were written together.",
-        )
-    return columns

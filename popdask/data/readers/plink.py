@@ -115,6 +115,23 @@ def table(
     return [words[column::width] for column in range(width)]
 
 
+def companion(
+    of: Path | str, path: Path, count: int, widths: tuple[int, ...], options: ReadOptions
+) -> list[list[str]] | None:
+    """The `table` of `count` individuals or loci that goes with a file, if it lies beside it."""
+    if not path.is_file():
+        return None
+    columns = table(path, widths, options)
+    if len(columns[0]) != count:
+        raise InputError.at(
+            of,
+            None,
+            f"{path.name} has {len(columns[0]):,} lines, but {count:,} are needed. Use files that "
+            "were written together.",
+        )
+    return columns
+
+
 def positions(path: Path, cells: list[str]) -> np.ndarray:
     values = np.asarray(pd.to_numeric(cells, errors="coerce"), float)
     if len(bad := np.flatnonzero(~np.isfinite(values))):

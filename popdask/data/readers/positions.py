@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from popdask.data.genotypes import Genotypes
 from popdask.errors import some
@@ -10,6 +11,12 @@ from popdask.errors import some
 UNPLACED = ("0", "un", "Un", "UNKNOWN", "NA", ".", "")
 _NOT_AUTOSOMES = {"X", "Y", "Z", "W", "XY", "M", "MT"}
 _BASES_IN_A_MEGABASE = 1e6
+
+
+def autosomal(chromosomes: np.ndarray) -> np.ndarray:
+    """(locus,) bool: the name is not that of a sex chromosome or an organelle."""
+    codes, names = pd.factorize(chromosomes)
+    return np.array([n.upper().removeprefix("CHR") not in _NOT_AUTOSOMES for n in names])[codes]
 
 
 def with_map(
@@ -29,12 +36,12 @@ def with_map(
         positions, unit = centimorgans, "cM"
     steps = np.diff(positions, prepend=np.nan)
     same = np.append(False, chromosomes[1:] == chromosomes[:-1]) & ~np.isin(chromosomes, UNPLACED)
-    names = {name.upper().removeprefix("CHR") for name in chromosomes[~same].tolist()}
     warnings = []
-    if odd := sorted(names & _NOT_AUTOSOMES):
+    if odd := np.unique(chromosomes[~autosomal(chromosomes)]).tolist():
         warnings.append(
             f"Some loci are on chromosome {some(odd)}. The models take every locus to be on an "
-            "autosome, so leave those out with --drop-loci chromosome=NAME."
+            "autosome, so a run leaves those out if they are fewer than the rest. For other "
+            "commands, give --drop-loci chromosome=NAME."
         )
     if (same & (steps < 0)).any():
         warnings.append(

@@ -100,7 +100,10 @@ def read(file: TextFile, options: ReadOptions) -> Genotypes:
 
 
 def _source(file: TextFile, sites: _Sites, layout: str) -> dict[str, Any]:
-    failed = f"{sites.failed:,} sites did not pass the VCF's own FILTER, and are read all the same."
+    failed = (
+        f"{sites.failed:,} sites did not pass the VCF's own FILTER, and are read all the same. To "
+        "leave them out, use bcftools view -f PASS."
+    )
     unread = f"{sites.unread:,} genotypes were called from no reads, and are taken as missing."
     return {
         "file": str(file.path),

@@ -17,6 +17,8 @@ from popdask.data.encoding import index_type
 from popdask.data.genotypes import blocks
 from popdask.errors import InputError
 
+AS_SPACES = str.maketrans(',;"', "   ")
+"""What a spreadsheet adds to a file whose words are parted by spaces."""
 _LONG_LINE = 1200
 _BYTE_MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
 _INVISIBLE = str.maketrans({"\ufeff": "", "\u200b": "", "\xa0": " ", "\u2212": "-", "\n": " "})

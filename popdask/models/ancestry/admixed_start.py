@@ -8,90 +8,166 @@ costs as much as a few loci do.
 
 import numpy as np
 
-from popdask.lanes.arrays import Table, table
+from popdask.data.genotypes import Genotypes
+from popdask.lanes.arrays import WIDTH, Table, table
 from popdask.lanes.kernel import Kernel
-from popdask.lanes.random import stream, uniform
-from popdask.lanes.vector import floats, fma, ints, maximum
+from popdask.lanes.random import normal, stream, uniform
+from popdask.lanes.vector import floats, fma, ints, maximum, sqrt
 from popdask.models.ancestry.q_quadratic import Quadratic, QuadraticMove
+from popdask.models.frequencies.allele_frequencies import Frequencies
 from popdask.models.priors.alpha import AlphaPrior
 from popdask.models.runtime.chains import Chains
+from popdask.models.runtime.start import positions
 
 _SWEEPS, _PRIOR_ALONE = (140, 600), 20
-_RIDGE = 0.05
-"""Of the weight on a cluster's own frequencies, so that an empty cluster's stay defined."""
+_FIRST_DRIFT, _EM_STEPS = 0.05, 40
+_LEAST_SHARE = 0.05
+"""Of an allele's pooled frequency, which every cluster starts with."""
 
 
-def settle(
-    chains: Chains,
-    positions: np.ndarray,
-    move: QuadraticMove,
-    prior: AlphaPrior,
-    q: Table,
-    counts: Table,
-    copies: np.ndarray,
-) -> None:
-    """Run q and its prior on `positions`, which are (individual, axis, lane) with unit noise."""
-    points, k = table(*positions.shape[:2]), chains.k
-    points[...] = positions
-    precision = (copies / copies.mean()).astype(np.float32)
-    fit = _fit_corners.bind(points, precision, q, table(k, k), table(2, k, k), move.fitted)
-    count = _round_counts.bind(
-        stream(chains.seed("settling")), q, copies.astype(np.float32), counts
-    )
-    for sweep in range(int(np.clip(copies.mean() / 60, *_SWEEPS))):
-        # The prior first learns the groups' sizes. Equal ones would tear a large group apart.
-        if sweep >= _PRIOR_ALONE:
-            fit()
-            move.wander()
-        count()
-        with chains.rehearsing(sweep):
-            prior.update()
-        prior.exponentiate()
-    move.fitted.curvature[...] = 0
+class Start:
+    """Of the individuals in `rows`. Those of known origin are not among them, but hold their
+    clusters in place."""
 
+    def __init__(self, chains: Chains, genotypes: Genotypes, rows: np.ndarray, q: Table) -> None:
+        self._chains, self._genotypes, self._rows, self._q = chains, genotypes, rows, q
+        origins, k = chains.problem.origins, chains.k
+        self._known = (origins.home(k) == np.arange(k)[:, None]) & origins.governed(k)
+        """(cluster, individual)"""
+        self._informs, self._copies = origins.informs, genotypes.copies()
 
-def unmix(counts: Table, q: Table, offsets: np.ndarray) -> None:
-    """Turn counts that were shared out by q into those that least-squares frequencies imply."""
-    shares = np.asarray(q, float).T
-    overlap = shares @ shares.swapaxes(1, 2)
-    sizes, k = overlap.sum(2, keepdims=True) + 1e-6, q.shape[1]
-    inverse = np.linalg.inv((overlap / sizes + _RIDGE * np.eye(k)) / (1 + _RIDGE))
-    weights = table(k, k)
-    weights[...] = inverse.transpose(1, 2, 0).round(3)
-    _unmix(offsets, weights, table(3, k), counts)
+    def settle(
+        self, labels: np.ndarray, move: QuadraticMove, prior: AlphaPrior, counts: Table
+    ) -> None:
+        """Run q and its prior on the individuals' positions among the groups that `labels` give."""
+        chains, rows, q, k = self._chains, self._rows, self._q, self._chains.k
+        places, precision = positions(self._genotypes, labels, k)
+        points, sums = table(len(rows), k - 1), table(4, k, k)
+        points[...], known = places[rows], self._known * precision
+        sums[2] = np.diag(known.sum(1) + 1e-3)[..., None]
+        sums[3, :, :-1] = np.tensordot(known, places, 1).round(3)
+        weights = np.array([precision[rows], (precision * self._informs)[rows]], np.float32)
+        fit = _fit_corners.bind(points, *weights, q, table(k, k), sums, move.fitted)
+        copies = self._copies[rows].astype(np.float32)
+        count = _round_counts.bind(stream(chains.seed("settling")), q, copies, counts)
+        for sweep in range(int(np.clip(copies.mean() / 60, *_SWEEPS))):
+            # The prior first learns the groups' sizes. Equal ones would tear a large group apart.
+            if sweep >= _PRIOR_ALONE:
+                fit()
+                move.wander()
+            count()
+            with chains.rehearsing(sweep):
+                prior.update()
+            prior.exponentiate()
+        move.fitted.centre[...], move.fitted.curvature[...] = q, 0
+
+    def draw_frequencies(self, frequencies: Frequencies) -> None:
+        """Draw P from a normal approximation to its posterior, given the counts that q expects.
+
+        Among few or much admixed individuals, Gibbs steps take long to forget frequencies that are
+        too far apart or too close, and q meanwhile shrinks or spreads to match them.
+        """
+        k, offsets, scores = self._chains.k, frequencies.offsets, frequencies.counts
+        for c, members in enumerate(self._known):
+            if members.any():
+                scores[:, c] += self._genotypes.take_individuals(members).allele_counts()[:, None]
+        products, sums = table(k, k, dtype=np.float64), table(2, dtype=np.float64)
+        _score_counts(offsets, table(k), scores, frequencies.p, products, sums)
+        shares, copies = np.tile(self._known * 1.0, (WIDTH, 1, 1)), self._copies * self._informs
+        shares[..., self._rows] = np.asarray(self._q).T
+        overlap = shares * (copies / max(copies.sum(), 1)) @ shares.swapaxes(1, 2)
+        sizes, (variance, typed) = overlap.sum(1, keepdims=True), np.asarray(sums)[..., None, None]
+        information = (overlap - sizes.swapaxes(1, 2) * sizes) * typed / (len(offsets) - 1)
+        observed, drift = np.asarray(products).T / (variance + 1e-9), _FIRST_DRIFT * np.eye(k)
+        # The covariance of the clusters' frequencies about their mean is fitted by EM.
+        for _ in range(_EM_STEPS):
+            error = np.linalg.inv(information + np.linalg.inv(drift))
+            drift = error @ observed @ error + error
+        weights, found = table(2, k, k), (np.eye(k) - sizes) @ [error, np.linalg.cholesky(error)]
+        # Rounded, so that the last bits of a matrix product cannot change a start.
+        weights[...] = np.moveaxis(found, 1, 3).round(6)
+        rng = stream(self._chains.seed("first frequencies"))
+        _draw_normal(rng, offsets, weights, scores, table(2, k), frequencies.p)
 
 
 @Kernel
-def _unmix(offsets: np.ndarray, weights: Table, scratch: Table, counts: Table) -> None:
-    k, totals, mixed = len(weights), scratch[0], scratch[1]
+def _score_counts(
+    offsets: np.ndarray, totals: Table, counts: Table, pooled: Table, products: Table, sums: Table
+) -> None:
+    """Take from the counts what the `pooled` frequencies would give, and add up their `products`.
+
+    `sums` gets the pooled frequencies' binomial variances, and the copies.
+    """
+    k = len(totals)
+    for locus in range(len(offsets) - 1):
+        first, last, total = offsets[locus], offsets[locus + 1], floats(0.0)
+        for c in range(k):
+            totals[c] = 0.0
+            for row in range(first, last):
+                totals[c] += counts[row, c]
+            total += totals[c]
+        sums[1] += total
+        for row in range(first, last):
+            mean = floats(0.0)
+            for c in range(k):
+                mean += counts[row, c]
+            mean = pooled[row, 0] = (mean + 0.01) / (total + 0.01 * (last - first))
+            sums[0] += mean * (1.0 - mean)
+            for c in range(k):
+                counts[row, c] -= totals[c] * mean
+            for c in range(k):
+                for d in range(k):
+                    products[c, d] += counts[row, c] * counts[row, d]
+
+
+@Kernel
+def _draw_normal(
+    rng: Table, offsets: np.ndarray, weights: Table, scores: Table, scratch: Table, p: Table
+) -> None:
+    """Draw each allele's frequencies: normal about the pooled one, which is in `p`, plus the first
+    weights times its scores, with the second as the root of their covariance."""
+    k, noise, totals = p.shape[1], scratch[0], scratch[1]
     for locus in range(len(offsets) - 1):
         for c in range(k):
-            totals[c] = 1e-6
-            for row in range(offsets[locus], offsets[locus + 1]):
-                totals[c] += counts[row, c]
+            totals[c] = 0.0
+        for row in range(offsets[locus], offsets[locus + 1]):
+            pooled = p[row, 0]
+            for c in range(k):
+                noise[c] = normal(rng) * sqrt(pooled)
+            for c in range(k):
+                frequency = pooled
+                for d in range(k):
+                    frequency = fma(weights[0, c, d], scores[row, d], frequency)
+                    frequency = fma(weights[1, c, d], noise[d], frequency)
+                p[row, c] = maximum(frequency, pooled * _LEAST_SHARE)
+                totals[c] += p[row, c]
         for row in range(offsets[locus], offsets[locus + 1]):
             for c in range(k):
-                mixed[c] = counts[row, c] / totals[c]
-            for c in range(k):
-                frequency = floats(0.0)
-                for d in range(k):
-                    frequency = fma(weights[c, d], mixed[d], frequency)
-                counts[row, c] = maximum(frequency, mixed[c] * 0.05) * totals[c]
+                p[row, c] /= totals[c]
 
 
 @Kernel
 def _fit_corners(
-    points: Table, precision: np.ndarray, q: Table, corners: Table, sums: Table, out: Quadratic
+    points: Table,
+    precision: np.ndarray,
+    weights: np.ndarray,
+    q: Table,
+    corners: Table,
+    sums: Table,
+    out: Quadratic,
 ) -> None:
-    """Regress the points on q for the clusters' positions, and write each one's log-likelihood."""
+    """Regress the points on q for the clusters' positions, and write each one's log-likelihood.
+
+    The last two `sums` are what the individuals of known origin add to the normal equations.
+    """
     k, axes, overlap, pull = q.shape[1], points.shape[1], sums[0], sums[1]
     for c in range(k):
         for d in range(k):
-            overlap[c, d], pull[c, d] = 1e-3 * (c == d), 0.0
+            overlap[c, d], pull[c, d] = sums[2, c, d], sums[3, c, d]
     for i in range(len(q)):
         for c in range(k):
             # Products of two floored shares would be denormal.
-            weight = maximum(q[i, c], 1e-9) * precision[i]
+            weight = maximum(q[i, c], 1e-9) * weights[i]
             for d in range(k):
                 overlap[c, d] = fma(weight, q[i, d], overlap[c, d])
             for a in range(axes):

@@ -4,18 +4,17 @@ from functools import partial
 
 import numpy as np
 
-from popdask.data.genotypes import MISSING, Genotypes
+from popdask.data.genotypes import Genotypes
 from popdask.lanes.arrays import Table, flat, table
 from popdask.lanes.dirichlet import dirichlet_step
 from popdask.lanes.kernel import Kernel, Step
-from popdask.models.ancestry.admixed_start import settle, unmix
+from popdask.models.ancestry.admixed_start import Start
 from popdask.models.ancestry.base import AncestryModel, Jobs, MakePrior
 from popdask.models.ancestry.q_metropolis import QMove
 from popdask.models.ancestry.q_quadratic import QuadraticMove
 from popdask.models.frequencies.allele_frequencies import Frequencies
 from popdask.models.likelihoods.base import Cohort, Derivatives
 from popdask.models.runtime.chains import Chains, in_turn, parts_of
-from popdask.models.runtime.start import positions
 
 _BLUR = 0.1
 _MANY_COPIES, _MOST_CLUSTERS = 300, 20
@@ -80,6 +79,7 @@ class Admixture(AncestryModel):
 
         self._compare: Step = in_turn(jobs.score, add_ratios)
         self._assign: Step = assign
+        fixed = all(part.fixed_copies for part in self.likelihoods)
         many = genotypes.calls[0].size >= _MANY_COPIES and self._chains.k <= _MOST_CLUSTERS
         if (
             many
@@ -87,11 +87,7 @@ class Admixture(AncestryModel):
             and all(part.has_derivatives for part in self.likelihoods)
         ):
             self._bind_derivatives(jobs, cohorts)
-        return self._copies() if all(part.fixed_copies for part in self.likelihoods) else None
-
-    def _copies(self) -> np.ndarray:
-        calls = self._genotypes.calls
-        return np.array([np.count_nonzero(calls[row] != MISSING) for row in self.rows])
+        return genotypes.copies()[self.rows] if fixed else None
 
     def _bind_derivatives(self, jobs: Jobs, cohorts: list[Cohort]) -> None:
         self._quadratic = QuadraticMove(self._chains, self.q, self._proposal, self._ratios)
@@ -121,13 +117,11 @@ class Admixture(AncestryModel):
             self.q += _BLUR * (1 / self._chains.k - self.q)
             self._assign_copies()
             return
-        points = positions(self._genotypes, labels, self._chains.k)[self.rows]
-        settle(
-            self._chains, points, self._quadratic, self.prior, self.q, self.counts, self._copies()
-        )
-        self._quadratic.fitted.centre[...] = self.q
+        start = Start(self._chains, self._genotypes, self.rows, self.q)
+        start.settle(labels, self._quadratic, self.prior, self.counts)
         self._derivatives.counts()
-        unmix(self._frequencies.counts, self.q, self._frequencies.offsets)
+        start.draw_frequencies(self._frequencies)
+        self._assign_copies()
 
     def update(self) -> None:
         chains = self._chains

@@ -101,14 +101,9 @@ class AncestryModel(Part):
         self.q_average.record()
 
     def _place(self, labels: np.ndarray | None) -> None:
-        k = self._chains.k
-        home = self._chains.problem.origins.home(k)[self.rows]
-        placed = np.flatnonzero(home != NO_HOME)
-        if labels is not None:
-            self.q[...] = np.where(labels[self.rows, None] == np.arange(k)[:, None], 1, FLOOR)
-        elif self._chains.settings.start_at_pop_info:
-            self.q[placed] = FLOOR
-            self.q[placed, home[placed]] = 1
+        labels = self._chains.homes_at_start()[:, None] if labels is None else labels
+        own, clusters = labels[self.rows, None], np.arange(self._chains.k)[:, None]
+        self.q[...] = np.where(own == NO_HOME, self.q, np.where(own == clusters, 1, FLOOR))
 
     def _cohorts(self, genotypes: Genotypes, frequencies: Frequencies) -> list[Cohort]:
         """Those who inform the frequencies, then any whose counts a reference panel discards."""

@@ -13,6 +13,7 @@ from popdask.lanes.arrays import Table, flat, lanes_first, table
 from popdask.lanes.kernel import Kernel, Step
 from popdask.lanes.random import stream
 from popdask.models import cost
+from popdask.models.origins import NO_HOME
 from popdask.models.problem import Problem
 from popdask.models.schedule import Schedule
 
@@ -61,6 +62,12 @@ class Chains:
         self.sweep, self.holding, self.eager, self.adaptation = sweep, False, True, 0.2
         yield
         self.set_sweep(0)
+
+    def homes_at_start(self) -> np.ndarray:
+        """Each individual's given cluster if it starts there, or else `NO_HOME`."""
+        origins = self.problem.origins
+        placed = origins.governed(self.k) | self.settings.start_at_pop_info
+        return np.where(placed, origins.home(self.k), NO_HOME)
 
     def period(self, terms: float) -> int:
         return cost.period(self.problem, self.k, terms)

@@ -82,7 +82,9 @@ class Pack:
         chains = self.chains
         if self._clustered and sweeps and not chains.sweep:
             # Not done on creation, so that a pack which is restored does not pay for it.
-            self.ancestries[0].start(clustered_start(chains, self._genotypes))
+            labels = clustered_start(chains, self._genotypes)
+            for ancestry in self.ancestries:
+                ancestry.start(labels)
         if sweeps and not chains.sweep and chains.burnin:
             self.frequencies.start()
         for sweep in range(chains.sweep + 1, chains.sweep + sweeps + 1):

@@ -12,10 +12,16 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from popdask.data.components import RARE, centred, decompose, degrees_of_freedom
-from popdask.data.dosages import Dosages, rows_per_locus
+from popdask.data.components import (
+    decompose,
+    degrees_of_freedom,
+    read_residuals,
+    standardised,
+)
+from popdask.data.dosages import rows_per_locus
 from popdask.data.genotypes import Genotypes
 from popdask.lanes.arrays import WIDTH
+from popdask.models.origins import NO_HOME
 from popdask.models.runtime.chains import Chains
 
 _MOST_SIDE, _MOST_COMPONENTS = 3_000, 160
@@ -26,7 +32,7 @@ _ENTROPY_WEIGHTS = np.linspace(0.55, 0.95, WIDTH)
 _LONE_PENALTY = 40.0
 """A group of n costs this over n in log probability, which keeps stray individuals in others."""
 
-_UNEVEN = 0.15
+_LEAST_INFORMATION = 0.04
 _NOISE_MARGIN = 1.1
 """The groups were chosen to be distinct, so their noise looks smaller than it is."""
 
@@ -38,15 +44,16 @@ class _Scores(NamedTuple):
     """The mean squared length in the components that were left out."""
     freedom: float
     """How many independent frequencies the data are worth."""
+    information: np.ndarray
+    """Each individual's, over the mean. Its point is divided by the root, to even out the noise."""
 
 
 _SCORES: WeakKeyDictionary[Genotypes, _Scores] = WeakKeyDictionary()
 
 
 def wants_clustered_start(chains: Chains) -> bool:
-    settings = chains.settings
-    guided = settings.start_at_pop_info or settings.use_pop_info or settings.reference_panel
-    return not guided and 1 < chains.k <= _MOST_CLUSTERS and chains.burnin > 0
+    everyone_known = chains.problem.origins.governed(chains.k).all()
+    return not everyone_known and 1 < chains.k <= _MOST_CLUSTERS and chains.burnin > 0
 
 
 def clustered_start(chains: Chains, genotypes: Genotypes) -> np.ndarray:
@@ -54,21 +61,36 @@ def clustered_start(chains: Chains, genotypes: Genotypes) -> np.ndarray:
     if genotypes not in _SCORES:
         _SCORES[genotypes] = _scores(genotypes)
     rng, k, pinned = np.random.default_rng(chains.seed("start")), chains.k, chains.problem.pinned
-    labels = np.empty((genotypes.num_individuals, WIDTH), np.intp)
-    for lane, weight in enumerate(rng.permutation(_ENTROPY_WEIGHTS)):
-        label = rng.permutation(k)[partition(_SCORES[genotypes], k, weight, rng)]
-        labels[:, lane] = (
-            label if pinned is None else label - np.bincount(label[pinned]).argmax() - 1
-        )
+    scores, origins = _SCORES[genotypes], chains.problem.origins
+    informing = scores._replace(points=scores.points[origins.informs])
+    labels = np.full((genotypes.num_individuals, WIDTH), NO_HOME, np.intp)
+    for label, weight in zip(labels.T, rng.permutation(_ENTROPY_WEIGHTS), strict=True):
+        label[origins.informs] = rng.permutation(k)[partition(informing, k, weight, rng)]
+        label[:] = _with_homes(label, chains.homes_at_start(), k)
+        if (left := label == NO_HOME).any():
+            label[left] = _nearest(scores.points, label)[left]
+        if pinned is not None:
+            label -= np.bincount(label[pinned]).argmax() + 1
     return labels % k
 
 
-def positions(genotypes: Genotypes, labels: np.ndarray, k: int) -> np.ndarray:
-    """(individual, axis, lane): where each lies among the groups' means, in units of its noise.
+def _with_homes(labels: np.ndarray, homes: np.ndarray, k: int) -> np.ndarray:
+    """Those with a home go there. The clusters that are nobody's home go to the groups with the
+    least share of such individuals, and everyone else is left without a label."""
+    members, placed = labels[:, None] == np.arange(k), homes != NO_HOME
+    spare = np.setdiff1d(np.arange(k), homes)
+    share = members[placed].sum(0) / members.sum(0).clip(1)
+    clusters = np.full(k + 1, NO_HOME)
+    clusters[np.argsort(share, kind="stable")[: len(spare)]] = spare
+    return np.where(placed, homes, clusters[labels])
+
+
+def positions(genotypes: Genotypes, labels: np.ndarray, k: int) -> tuple[np.ndarray, np.ndarray]:
+    """(individual, axis, lane): where each lies among the groups' means; and each one's precision.
 
     An individual is left out of its own group's mean.
     """
-    points, beyond, freedom = _SCORES[genotypes]
+    points, beyond, freedom, information = _SCORES[genotypes]
     size, squares = len(points), (points**2).sum(1)
     # What was left out adds to each one's product with itself, and comes off the rest.
     floor = beyond * size / max(size - points.shape[1], 1)
@@ -79,6 +101,8 @@ def positions(genotypes: Genotypes, labels: np.ndarray, k: int) -> np.ndarray:
         means = members.T @ points / n[:, None]
         own = members * (points**2).sum(1, keepdims=True)
         along = (points @ means.T * n - own) / (n - members).clip(1)
+        # A missing genotype scores as the mean, which would make those with many look admixed.
+        along /= np.sqrt(information)[:, None]
         noise = max(squares.mean() + beyond - n @ (means**2).sum(1) / size, 1e-6)
         centring = np.eye(k) - 1 / k
         spread = centring @ (means @ means.T + np.diag(floor / n + 1e-3 * noise)) @ centring
@@ -86,11 +110,7 @@ def positions(genotypes: Genotypes, labels: np.ndarray, k: int) -> np.ndarray:
         found[..., lane] = (
             (along - along.mean(0)) @ axes[:, 1:] / np.sqrt(_NOISE_MARGIN * variances[1:])
         )
-    # A missing genotype scores as the mean, which would make those with many look admixed.
-    typed = 1 - genotypes.untyped().mean(1)
-    if typed.std() > _UNEVEN * typed.mean():
-        found /= (typed / typed.mean()).clip(0.2)[:, None, None]
-    return found.round(3)
+    return found.round(3), information
 
 
 def _scores(genotypes: Genotypes) -> _Scores:
@@ -100,15 +120,19 @@ def _scores(genotypes: Genotypes) -> _Scores:
             np.arange(0, genotypes.num_loci, rows / _MOST_SIDE).astype(int)
         )
 
-    def scale(block: Dosages, mean: np.ndarray) -> np.ndarray:
-        variance = np.where(block.weight == 2, mean * (1 - mean), mean)
-        return 16 / np.sqrt(variance + RARE / size)
-
+    if genotypes.likelihoods is None:
+        residuals, information = standardised(genotypes), 1 - genotypes.untyped().mean(1)
+    else:
+        residuals = read_residuals(genotypes)
+        information = sum((block**2).sum(0, float) for block in read_residuals(genotypes))
+    information = (information / (information.mean() or 1)).clip(_LEAST_INFORMATION).round(3)
+    weights = (16 * information**-0.5).astype(np.float32)
     # Whole numbers have exact products, so the processor's order of adding cannot change a start.
-    values, vectors = decompose(genotypes, map(np.rint, centred(genotypes, scale)))
+    values, vectors = decompose(genotypes, (np.rint(block * weights) for block in residuals))
     points = vectors[:, :_MOST_COMPONENTS] * np.sqrt(values[:_MOST_COMPONENTS])
     points = points if len(values) else np.zeros((size, 1))
-    return _Scores(points, values[_MOST_COMPONENTS:].sum() / size, degrees_of_freedom(genotypes))
+    beyond = values[_MOST_COMPONENTS:].sum() / size
+    return _Scores(points, beyond, degrees_of_freedom(genotypes), information)
 
 
 def partition(
@@ -127,7 +151,7 @@ def partition(
 
 
 def _members(labels: np.ndarray) -> np.ndarray:
-    return np.eye(labels.max() + 1)[labels]
+    return (labels[:, None] == np.arange(labels.max() + 1)) * 1.0
 
 
 def _renumbered(labels: np.ndarray) -> np.ndarray:

@@ -1,9 +1,10 @@
-"""The exported tables of the pops models and of cross-validation, as (path, table)."""
+"""The exported tables of sites, covariates and cross-validation, as (path, table)."""
 
 import re
 from collections.abc import Iterator
 
 import pandas as pd
+import xarray as xr
 
 from popdask.reducers import tables
 from popdask.reducers.analysis import Analysis
@@ -13,7 +14,17 @@ from popdask.reducers.prediction.coefficients import coefficients
 from popdask.reducers.prediction.membership import correlation_table, predicted_q
 from popdask.settings.results import ExportOptions
 
-_DECIMALS = 6
+DECIMALS = 6
+
+
+def site_files(
+    analysis: Analysis, q: xr.DataArray, options: ExportOptions, prefix: str
+) -> Iterator[tuple[str, pd.DataFrame]]:
+    """Mean ancestry by site, or by each column that was asked for."""
+    for column in options.group or [None]:
+        if (sites := analysis.labels(column)) is not None:
+            name = re.sub(r"\W+", "_", f"by_{sites.name}")[:80] if column else "sites"
+            yield f"{prefix}{name}.csv", tables.site_table(q, sites).round(DECIMALS)
 
 
 def covariate_files(
@@ -28,11 +39,8 @@ def covariate_files(
     for fit in fits:
         stem, solution = f"{fit.model}/k{fit.k}", fit.select(options.mode, options.best)
         q = predicted_q(analysis, fit.model, solution)
-        yield f"{stem}/predicted.csv", tables.q_table(q).round(_DECIMALS)
-        for column in options.group or [None]:
-            if (sites := analysis.labels(column)) is not None:
-                name = re.sub(r"\W+", "_", f"by_{sites.name}")[:80] if column else "sites"
-                yield f"{stem}/predicted_{name}.csv", tables.site_table(q, sites).round(_DECIMALS)
+        yield f"{stem}/predicted.csv", tables.q_table(q).round(DECIMALS)
+        yield from site_files(analysis, q, options, f"{stem}/predicted_")
         found = coefficients(analysis.store.problems[fit.model], solution, options.reference)
         # Not rounded: the effect of a metre, or of its square, is a very small number.
         yield f"{stem}/coefficients.csv", found.table(options.interval)

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import pandas as pd
 
 from popdask.errors import SettingError
-from popdask.output.exports.covariate_tables import covariate_files
+from popdask.output.exports.covariate_tables import DECIMALS, covariate_files, site_files
 from popdask.output.exports.workbook import data_tables, workbook
 from popdask.output.look import named
 from popdask.output.selection import chosen_models
@@ -25,7 +25,6 @@ from popdask.reducers.summary import criteria_table, preference_table, summary_t
 from popdask.settings.results import ExportOptions
 
 Files = Iterator[tuple[str, pd.DataFrame | str | bytes]]
-_DECIMALS = 6
 
 
 def chosen_fits(analysis: Analysis, options: ExportOptions) -> list[Fit]:
@@ -62,32 +61,29 @@ def _tables(analysis: Analysis, options: ExportOptions) -> Iterator[tuple[str, p
     for fit in chosen_fits(analysis, options):
         stem, solution = f"{fit.model}/k{fit.k}", fit.select(options.mode, options.best)
         yield f"{stem}.csv", tables.q_table(solution.q).round(8)
-        for column in options.group or [None]:
-            if (sites := analysis.labels(column)) is not None:
-                name = re.sub(r"\W+", "_", f"by_{sites.name}")[:80] if column else "sites"
-                yield f"{stem}/{name}.csv", tables.site_table(solution.q, sites).round(_DECIMALS)
+        yield from site_files(analysis, solution.q, options, f"{stem}/")
         yield f"{stem}/modes.csv", tables.mode_table(fit)
         yield f"{stem}/chains.csv", tables.chain_table(fit)
         for number, mode in enumerate(fit.modes, 1):
             if len(fit.modes) > 1:
-                yield f"{stem}/mode_{number}.csv", tables.q_table(mode.q).round(_DECIMALS)
+                yield f"{stem}/mode_{number}.csv", tables.q_table(mode.q).round(DECIMALS)
         if tables.has_intervals(solution):
             intervals = tables.interval_table(solution, options.interval)
-            yield f"{stem}/intervals.csv", intervals.round(_DECIMALS)
+            yield f"{stem}/intervals.csv", intervals.round(DECIMALS)
         if "inbreeding" in fit.group:
-            yield f"{stem}/inbreeding.csv", tables.inbreeding_table(solution).round(_DECIMALS)
-            yield f"{stem}/selfing.csv", tables.inbreeding_by_cluster(solution).round(_DECIMALS)
+            yield f"{stem}/inbreeding.csv", tables.inbreeding_table(solution).round(DECIMALS)
+            yield f"{stem}/selfing.csv", tables.inbreeding_by_cluster(solution).round(DECIMALS)
         if analysis.sought_migrants(fit):
             yield (
                 f"{stem}/migrants.csv",
-                checked_migrants(analysis, fit.model, solution).round(_DECIMALS),
+                checked_migrants(analysis, fit.model, solution).round(DECIMALS),
             )
         if fit in classified(analysis):
-            yield f"{stem}/classes.csv", class_table(solution).round(_DECIMALS)
+            yield f"{stem}/classes.csv", class_table(solution).round(DECIMALS)
             yield f"{stem}/power.csv", class_power(analysis, fit)
         if problem := analysis.store.problems.get(fit.model):
             frequencies = frequency_table(solution, problem.genotypes)
-            yield f"{stem}/allele_frequencies.csv", frequencies.round(_DECIMALS)
+            yield f"{stem}/allele_frequencies.csv", frequencies.round(DECIMALS)
 
 
 def q_files(analysis: Analysis, options: ExportOptions) -> Files:

@@ -23,7 +23,7 @@ from matplotlib.ft2font import FT2Font
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.text import Text
 
-from popdask.data.files import new_file
+from popdask.data.files import write_new
 from popdask.errors import SettingError
 from popdask.output.look import chosen_colours
 from popdask.settings.results import PlotOptions
@@ -173,8 +173,7 @@ def save(figure: Figure, path: str | PathLike[str], dpi: int, overwrite: bool = 
         raise SettingError("That PNG would be too large. Lower --dpi, or save a PDF.")
     # Drawn in memory, since matplotlib's PDF writer does not survive a full disk.
     figure.savefig(picture := io.BytesIO(), format=kind, dpi=dpi)
-    with new_file(path, overwrite) as draft:
-        draft.write_bytes(picture.getvalue())
+    write_new(picture.getvalue(), path, overwrite)
 
 
 @styled

@@ -3,15 +3,13 @@
 import base64
 import gzip
 import re
-import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import Any, ClassVar
 
 import pandas as pd
 
-from popdask.data.files import write_csv
+from popdask.data.files import csv_text
 from popdask.errors import PopdaskError, StoreError
 from popdask.output.figures.plots import PLOTS
 from popdask.output.figures.style import Drawing, colours, svg_text
@@ -152,6 +150,4 @@ def _shorter_path(match: re.Match[str]) -> str:
 
 
 def _packed_csv(numbers: pd.DataFrame) -> str:
-    with tempfile.TemporaryDirectory() as folder:
-        write_csv(numbers, path := Path(folder, "numbers.csv"))
-        return base64.b64encode(gzip.compress(path.read_bytes(), 6, mtime=0)).decode()
+    return base64.b64encode(gzip.compress(csv_text(numbers).encode(), 6, mtime=0)).decode()

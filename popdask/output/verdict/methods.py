@@ -201,11 +201,12 @@ def _chains(analysis: Analysis) -> Iterator[str]:
 
 
 def _starts(settings: RunSettings) -> str:
-    if settings.start_at_pop_info:
-        return "Chains started with individuals in their given populations."
-    if settings.use_pop_info or settings.reference_panel or settings.burnin == 0:
-        return "Chains started from random ancestry, except where it was known."
-    return "Each chain started from its own partition of the principal components."
+    start = "its own partition of the principal components"
+    known = settings.start_at_pop_info or settings.use_pop_info
+    return (
+        f"Each chain started from {'random ancestry' if settings.burnin == 0 else start}"
+        f"{', with individuals of known origin in their populations' * known}."
+    )
 
 
 def _alignment(analysis: Analysis) -> Iterator[str]:

@@ -12,6 +12,7 @@ from popdask.reducers.solution import Solution
 from popdask.reducers.tables import q_table
 
 SIMULATED, _MOST_LOCI = 200, 2_000
+_Pair = tuple[np.ndarray, np.ndarray]
 _ORIGINS = np.array(list(HYBRID_CLASSES.values()))
 
 
@@ -40,6 +41,16 @@ def class_power(analysis: Analysis, fit: Fit) -> pd.DataFrame:
     return power(genotypes, np.nan_to_num(p, nan=1.0), fit.major.q.sum("sample").to_numpy())
 
 
+def log_chances(crosses: np.ndarray, one: _Pair, other: _Pair) -> np.ndarray:
+    """(cross, ...): of genotypes whose two copies have these frequencies in two populations.
+
+    A cross gives the chances that two, one or none of the copies are from the first.
+    """
+    mixed = (one[0] * other[1] + other[0] * one[1]) / 2
+    by_origin = np.broadcast_arrays(one[0] * one[1], mixed, other[0] * other[1])
+    return np.log(np.tensordot(crosses, by_origin, 1))
+
+
 def power(genotypes: Genotypes, p: np.ndarray, sizes: np.ndarray) -> pd.DataFrame:
     """`p` is (2, allele), estimated from `sizes` individuals.
 
@@ -66,8 +77,9 @@ def power(genotypes: Genotypes, p: np.ndarray, sizes: np.ndarray) -> pd.DataFram
         second = np.where(second == null, first, second)
         unsure = (first == second) & (first != null) & (null != NO_NULL)
         a, b = own[:, first], own[:, second] + 2 * own[:, null, None] * unsure
-        chances = np.array([a[0] * b[0], (a[0] * b[1] + a[1] * b[0]) / 2, a[1] * b[1]])
-        logs += np.log(_ORIGINS @ chances).T * (rng.random((len(kinds), 1)) < typed[locus])
+        logs += log_chances(_ORIGINS, (a[0], b[0]), (a[1], b[1])).T * (
+            rng.random((len(kinds), 1)) < typed[locus]
+        )
     found = np.eye(6)[logs.argmax(1)].reshape(6, SIMULATED, 6).mean(1)
     return pd.DataFrame(
         found, pd.Index(list(HYBRID_CLASSES), name="true_class"), list(HYBRID_CLASSES)

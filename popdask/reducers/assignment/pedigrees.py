@@ -7,6 +7,7 @@ from popdask.data.dosages import spread_loci
 from popdask.data.genotypes import MISSING
 from popdask.models.table import HYBRID_CLASSES
 from popdask.reducers.analysis import Analysis
+from popdask.reducers.assignment.classes import log_chances
 from popdask.reducers.solution import Solution
 from popdask.reducers.tables import migrant_table
 
@@ -35,9 +36,8 @@ def checked_migrants(analysis: Analysis, model: str, solution: Solution) -> pd.D
         calls = data.calls[row, loci]
         whole = (calls != MISSING).all(1)
         a, b = p[(calls + data.allele_offsets[:-1][loci, None])[whole].T]
-        own_a, own_b = a[:, homes[row], None], b[:, homes[row], None]
-        chances = np.broadcast_arrays(own_a * own_b, (own_a * b + a * own_b) / 2, a * b)
-        fit = np.log(np.tensordot(crosses, chances, 1)).sum(1).max(1)
+        at_home = a[:, homes[row], None], b[:, homes[row], None]
+        fit = log_chances(crosses, at_home, (a, b)).sum(1).max(1)
         unfit.append(fit[len(tested) :].max() > fit[: len(tested)].max() + _CLEAR)
     table.loc[unfit, "most_likely"] = NONE_FITS
     return table

@@ -12,8 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from popdask.data.components import degrees_of_freedom
+from popdask.data.dosages import spread_loci
 from popdask.data.linkage import redundancy
 from popdask.reducers.analysis import Analysis, remembered
+from popdask.reducers.choice_of_k.neighbours import Neighbours
 from popdask.reducers.model_fit.artefacts import explained_by_groups, kin_clusters
 from popdask.reducers.prediction.membership import predicted_q
 
@@ -100,7 +102,9 @@ def steps(analysis: Analysis, model: str) -> list[Step]:
         chance = max(agreement, _CHANCE_EACH) * involved, np.abs(contrast).sum() ** 2 * overfit
         bar = _MARGIN + (1 - explained) * linked * max(_CHANCE_SPLIT, *chance)
         bar += explained * np.log(2) * min(parameters, involved)
-        gain = rise - freedom / 2 * np.log1p(2 * rise / freedom)
+        gain = _gain(ratio := 1 + 2 * rise / freedom, freedom)
+        if gain > bar and (neighbours := _neighbours(analysis, model)):
+            gain = _gain(max(ratio / neighbours.inflation(coarse, contrast), 1), freedom)
         least, most = REPRODUCIBILITY
         needed = least if gain > 2 * bar else max(most - explained, least)
         bars = float(bar), max(1.5 * bar, overfit * len(fine))
@@ -109,6 +113,19 @@ def steps(analysis: Analysis, model: str) -> list[Step]:
             large[list(kin_clusters(analysis, model, k))] = False
         found.append(Step(k, float(gain), *bars, agreement, needed, int(large.sum())))
     return found
+
+
+def _gain(ratio: float, freedom: float) -> float:
+    """The log Bayes factor of groups whose frequencies differ `ratio` times as much as sampling
+    explains."""
+    return freedom / 2 * (ratio - 1 - np.log(ratio))
+
+
+@remembered
+def _neighbours(analysis: Analysis, model: str) -> Neighbours | None:
+    genotypes = analysis.store.problems[model].genotypes
+    enough = genotypes.num_individuals >= 2 * FEWEST_MEMBERS
+    return Neighbours(genotypes) if enough and spread_loci(genotypes, 2).sum() == 2 else None
 
 
 def large_clusters(q: np.ndarray) -> np.ndarray:

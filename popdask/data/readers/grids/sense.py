@@ -32,7 +32,7 @@ def name_markers(names: Sequence[str] | np.ndarray) -> bool:
     return sum(bool(_MARKER.match(name)) for name in judged) > 0.8 * len(judged)
 
 
-def require_sense(genotypes: Genotypes, options: ReadOptions) -> Genotypes:
+def require_sense(genotypes: Genotypes, options: ReadOptions) -> None:
     """Of `source`, `rows_are` is what a heading calls the rows, if one does."""
     rows, loci = (np.arange(0, count, -(-count // _JUDGED)) for count in genotypes.calls.shape[:2])
     calls = genotypes.calls[np.ix_(rows, loci)]
@@ -42,7 +42,6 @@ def require_sense(genotypes: Genotypes, options: ReadOptions) -> Genotypes:
     doubt = _orientation(genotypes, alleles, options) or _copies(genotypes, alleles, options)
     if doubt:
         raise InputError.at(genotypes.source["file"], None, doubt)
-    return genotypes
 
 
 def _orientation(genotypes: Genotypes, alleles: np.ndarray, options: ReadOptions) -> str | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from popdask.errors import SettingError, span
-from popdask.output.figures.ancestry import KEY, comparison_k, row
+from popdask.output.figures.ancestry import KEY, comparison_k, mode_rows, row
 from popdask.output.figures.arrangement import Arrangement, arrange
 from popdask.output.figures.bars import Row, draw_bars
 from popdask.output.report.blocks import (
@@ -71,11 +71,7 @@ def all_k(analysis: Analysis) -> Iterator[Block]:
             nearest = sorted(
                 sorted(split, key=lambda fit: abs(fit.k - best))[:4], key=lambda fit: fit.k
             )
-            rows = [
-                row(fit, mode, f"K = {fit.k}\n{mode.name}")
-                for fit in nearest
-                for mode in fit.modes[: 1 + _MINOR_MODES]
-            ]
+            rows = [each for fit in nearest for each in mode_rows(fit, 1 + _MINOR_MODES)]
             table = pd.concat(
                 {f.k: mode_table(f).assign(least_similarity=f.threshold) for f in split},
                 names=["k"],

@@ -79,9 +79,13 @@ def _status(analysis: Analysis, model: str) -> Grid:
 
 
 def choice_of_k(analysis: Analysis) -> Iterator[Block]:
+    if analysis.store.settings:
+        yield Text(
+            "The verdict follows popdask's rule, which was right more often on known answers than "
+            "the penalised likelihood or ΔK."
+        )
     yield Text(
-        "The verdict follows popdask's rule, which was right more often on known answers than any "
-        "classic criterion. The penalised likelihood tends to keep rising; ΔK finds the largest "
+        "The penalised likelihood tends to keep rising; ΔK finds the largest "
         "split and can never choose K = 1; Puechmaille's counts use the sampling sites, so they "
         "are no independent support for a location prior."
     )

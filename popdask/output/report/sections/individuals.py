@@ -65,10 +65,10 @@ def inbreeding(analysis: Analysis) -> Iterator[Block]:
     for model in analysis.originals:
         if "inbreeding" in (fit := analysis.fit(model, featured_k(analysis, model))).group:
             yield Heading(f"{model} at K = {fit.k}")
-            caption = "Mean inbreeding F, and the selfing rate 2F / (1 + F) that would maintain it."
+            caption = "Mean inbreeding f, and the selfing rate 2f / (1 + f) that would maintain it."
             yield Table(inbreeding_by_cluster(fit.major), caption, k=fit.k)
             each = _with_sites(inbreeding_table(fit.major), analysis.labels())
-            yield Fold("Every individual", [Table(each, "The posterior mean of F.")])
+            yield Fold("Every individual", [Table(each, "The posterior mean of f.")])
 
 
 def tables(analysis: Analysis) -> Iterator[Block]:
