@@ -26,6 +26,11 @@ def test_known_files(default, answers, name, k, said):
     assert results.best_k() == k and said in verdict and "close relatives" not in verdict
 
 
+@pytest.mark.parametrize(("seed", "k"), [(2, None), (3, "1-4")])
+def test_drifted_demes_are_not_grouped_into_further_clusters(default, answers, seed, k):
+    assert default(answers / "two_a_deme.csv", seed=seed, k=k).best_k() == 2
+
+
 def test_inbreeding_is_reported_by_individual_and_by_cluster(default, tmp_path):
     rng = np.random.default_rng(1)
     root = rng.dirichlet(np.ones(2), 400)

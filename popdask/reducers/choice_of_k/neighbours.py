@@ -5,6 +5,7 @@ split that keeps them together fits better. Those are no evidence of a populatio
 """
 
 import numpy as np
+import pandas as pd
 
 from popdask.data.components import degrees_of_freedom, standardised
 from popdask.data.dosages import spread_loci
@@ -17,7 +18,11 @@ _MOST_LOCI, _MOST_TESTED, _MOST_PAIRS = 2_000, 300, 10**7
 
 
 class Neighbours:
-    def __init__(self, genotypes: Genotypes) -> None:
+    def __init__(self, genotypes: Genotypes, sites: pd.Series | None) -> None:
+        codes = np.arange(genotypes.num_individuals) if sites is None else sites.factorize()[0]
+        small = np.bincount(codes)[codes] <= _NEIGHBOURS + 1
+        self._site = np.where(small, codes, -1 - np.arange(len(codes)))
+        """Equal for those who were caught together, if they are too few for a population."""
         part = genotypes.take_loci(spread_loci(genotypes, _MOST_LOCI))
         halves = np.array_split(np.arange(part.num_loci), 2)
         self._halves = [np.concatenate(list(standardised(part.take_loci(h)))).T for h in halves]
@@ -27,8 +32,9 @@ class Neighbours:
         """The factor, at least 1, by which neighbours raise the variance along a unit `contrast`
         that is orthogonal to the ancestry `coarse`.
 
-        Each individual's neighbours are found on one half of the loci. On the other, they are held
-        against what the remaining pairs say of the contrast. One standard error is taken off.
+        Neighbours share a small site, or are the most alike at one half of the loci. At the other
+        half they are held against what the remaining pairs say of the contrast. One standard error
+        is taken off.
         """
         count, basis = min(_MOST_TESTED, _MOST_PAIRS // len(contrast)), span(coarse, 0.1)
         rows, likeness = np.argsort(-np.abs(contrast), kind="stable")[:count], []
@@ -43,6 +49,7 @@ class Neighbours:
         weights[own] = excess = variance = 0.0
         for chosen_by, judged_by in (likeness, likeness[::-1]):
             near = chosen_by >= np.partition(chosen_by, -_NEIGHBOURS)[:, [-_NEIGHBOURS]]
+            near |= self._site[rows, None] == self._site
             close, far = weights * near, weights * ~near
             slope = (far * judged_by).sum() / max((far**2).sum(), 1e-9)
             excess += (close * (judged_by - max(slope, 0) * close)).sum() / 2

@@ -6,6 +6,7 @@ alone is fooled: the first by a misfit of the model, the second by chains that a
 chance split.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,6 +14,7 @@ import numpy as np
 
 from popdask.data.components import degrees_of_freedom
 from popdask.data.dosages import spread_loci
+from popdask.data.heterozygosity import heterozygote_shortage
 from popdask.data.linkage import redundancy
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.choice_of_k.neighbours import Neighbours
@@ -103,8 +105,8 @@ def steps(analysis: Analysis, model: str) -> list[Step]:
         bar = _MARGIN + (1 - explained) * linked * max(_CHANCE_SPLIT, *chance)
         bar += explained * np.log(2) * min(parameters, involved)
         gain = _gain(ratio := 1 + 2 * rise / freedom, freedom)
-        if gain > bar and (neighbours := _neighbours(analysis, model)):
-            gain = _gain(max(ratio / neighbours.inflation(coarse, contrast), 1), freedom)
+        if gain > bar:
+            gain = _gain(max(ratio / _inflation(analysis, model)(coarse, contrast), 1), freedom)
         least, most = REPRODUCIBILITY
         needed = least if gain > 2 * bar else max(most - explained, least)
         bars = float(bar), max(1.5 * bar, overfit * len(fine))
@@ -122,10 +124,17 @@ def _gain(ratio: float, freedom: float) -> float:
 
 
 @remembered
-def _neighbours(analysis: Analysis, model: str) -> Neighbours | None:
-    genotypes = analysis.store.problems[model].genotypes
-    enough = genotypes.num_individuals >= 2 * FEWEST_MEMBERS
-    return Neighbours(genotypes) if enough and spread_loci(genotypes, 2).sum() == 2 else None
+def _inflation(analysis: Analysis, model: str) -> Callable[[np.ndarray, np.ndarray], float]:
+    """How much the variance along a contrast is raised by what is no population: by neighbours,
+    and by inbreeding that is too mild to have been modelled."""
+    problem, sites = analysis.store.problems[model], analysis.labels()
+    genotypes = problem.genotypes
+    if genotypes.num_individuals < 2 * FEWEST_MEMBERS or spread_loci(genotypes, 2).sum() < 2:
+        return lambda *_: 1.0
+    shortage = None if problem.inbred else heterozygote_shortage(genotypes)
+    own = 1 + max(shortage.inbreeding, 0) if shortage else 1.0
+    neighbours = Neighbours(genotypes, None if sites is None else sites[genotypes.samples.index])
+    return lambda *arrays: own * neighbours.inflation(*arrays)
 
 
 def large_clusters(q: np.ndarray) -> np.ndarray:
