@@ -64,7 +64,7 @@ def show_short(genotypes: "Genotypes") -> None:
     origin = f" from {found['file']} ({_format(found)})" if found["file"] else ""
     _say(
         f"Read {found['individuals']:,} {_ploidy(found)} individuals at {found['loci']:,} loci"
-        f"{origin}{sites}. Missing: {_missing(found)}."
+        f"{origin}{sites}. Missing: {_missing(found).removesuffix('.')}."
     )
     for record in found["filters"]:
         _say(f"Filter: {_filter(record)}")

@@ -43,7 +43,8 @@ def redundancy(genotypes: Genotypes) -> float:
 
 
 def _testable(genotypes: Genotypes) -> np.ndarray:
-    loci = np.flatnonzero(np.diff(genotypes.allele_offsets) > 1)
+    seen = np.bincount(genotypes.allele_loci(), genotypes.allele_counts() > 0, genotypes.num_loci)
+    loci = np.flatnonzero(seen > 1)
     enough = len(loci) >= _FEWEST_LOCI and genotypes.num_individuals >= _FEWEST_INDIVIDUALS
     return loci if enough else loci[:0]
 

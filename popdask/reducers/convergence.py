@@ -18,18 +18,24 @@ MIN_ESS_PER_CHAIN = 20
 """A mode of fewer than five chains is held to this in place of `MIN_ESS`."""
 _SAME_Q = 0.02
 """Half-chains whose means have a smaller SD agree for every purpose, whatever their R-hat."""
+SAME_FIT = 0.003
+"""Likewise for the log-likelihood, as a share of what the clusters gain over one population. With
+many loci it follows F and lambda, which may drift for thousands of sweeps while Q stands still."""
 _LEAST_SETTLED = 3
 _WORST_OF_MANY = 2
 """The worst of many series looks worse than it is, and is given this much more room."""
 TARGETS = (
     f"an R-hat of at most {MAX_RHAT} and {MIN_ESS} effective samples, or "
     f"{1 + (MAX_RHAT - 1) * _WORST_OF_MANY:.1f} and {MIN_ESS // _WORST_OF_MANY} for the least "
-    "settled entries of Q"
+    "settled entries of Q, unless the chains' means hardly differ"
 )
 
 
 def assess(
-    series: Mapping[str, xr.DataArray], precision: float | None = None, q_error: float = 0
+    series: Mapping[str, xr.DataArray],
+    precision: float | None = None,
+    q_error: float = 0,
+    same_fit: float = 0,
 ) -> xr.Dataset:
     """`rhat`, `ess` and `settled` for each quantity, given as (chain, draw, ...).
 
@@ -37,10 +43,12 @@ def assess(
     series, the least settled are judged. A quantity with too few draws is left out.
 
     With a `precision`, Q's error must be within it, and the effective sizes grow to match.
+    The log-likelihood also passes if its half-chains' means have an SD below `same_fit`.
     """
+    same = {"Q": _SAME_Q, "log-likelihood": same_fit}
     scale = (PRECISION / precision) ** 2 if precision else 1
     rows = {
-        name: _judge(values.to_numpy().astype(float), scale)
+        name: _judge(values.to_numpy().astype(float), scale, same.get(name, 0))
         for name, values in series.items()
         if values.sizes["draw"] >= MIN_DRAWS
     }
@@ -63,7 +71,7 @@ def effective_size(draws: np.ndarray) -> float:
     return float(array_stats.ess(draws, method="mean"))
 
 
-def _judge(values: np.ndarray, scale: float) -> tuple[float, float, bool]:
+def _judge(values: np.ndarray, scale: float, same: float) -> tuple[float, float, bool]:
     from arviz_stats.base import array_stats
 
     chains, draws = values.shape[:2]
@@ -84,5 +92,5 @@ def _judge(values: np.ndarray, scale: float) -> tuple[float, float, bool]:
     allowed = max(MAX_RHAT, np.sqrt(1 + 8 / draws))
     if many:
         needed, allowed = needed / _WORST_OF_MANY, 1 + (allowed - 1) * _WORST_OF_MANY
-    settled = (rhat <= allowed and ess >= needed) or (many and spread.max() < _SAME_Q)
+    settled = (rhat <= allowed and ess >= needed) or spread.max() < same
     return float(rhat), float(ess), bool(settled)

@@ -9,7 +9,7 @@ import xarray as xr
 from popdask.errors import SettingError, StoreError, some
 from popdask.reducers.alignment.matching import h_prime, permute
 from popdask.reducers.alignment.switching import BLOCK_BYTES
-from popdask.reducers.convergence import assess
+from popdask.reducers.convergence import SAME_FIT, assess
 
 _POOLED_DRAWS = 4000
 """Enough draws for an interval on Q."""
@@ -90,7 +90,12 @@ class Solution:
             series["r"] = self.group["r"]
         if "watched" in self.chains:
             series["Q"] = permute(self.chains["watched"], self.order)
-        return assess(series, self.precision, self.q_error)
+        gain = (
+            np.inf if self.k == 1 else self.likelihood() - self.chains.attrs.get("baseline", np.inf)
+        )
+        return assess(
+            series, self.precision, self.q_error, SAME_FIT * gain if self.precision else 0
+        )
 
     def likelihood(self, name: str = "log_likelihood_mean") -> float:
         """The mean over chains of a stored likelihood, or NaN if the store has none."""

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from drifted import alleles, brood, drifted, genotypes_of, inbred, read_logs, write_beagle
 
+from popdask.data.readers.positions import with_map
 from popdask.simulate import populations, similarity
 
 pytestmark = pytest.mark.slow
@@ -29,6 +30,27 @@ def test_known_files(default, answers, name, k, said):
 @pytest.mark.parametrize(("seed", "k"), [(2, None), (3, "1-4")])
 def test_drifted_demes_are_not_grouped_into_further_clusters(default, answers, seed, k):
     assert default(answers / "two_a_deme.csv", seed=seed, k=k).best_k() == 2
+
+
+def test_three_species_and_their_hybrids_converge_although_f_drifts_on(default, public_data):
+    results = default(public_data / "corpus" / "sucker.bed")
+    assert results.best_k() == 3 and not results.verdict().caveat
+
+
+@pytest.mark.parametrize("inversion", [True, False])
+def test_clusters_that_rest_on_an_inversion_are_provisional(default, inversion):
+    rng = np.random.default_rng(1)
+    root = rng.dirichlet([2, 2], 2_000)
+    values = np.concatenate([alleles(rng, drifted(rng, root, 0.05), 40) for _ in range(2)])
+    if inversion:
+        values = alleles(rng, root, 80)
+        values[:, 650:750] = rng.integers(1, 3, (80, 1, 2))
+    places = np.arange(2_000)
+    data = with_map(genotypes_of(values), (places // 500 + 1).astype(str), places % 500 * 10_000)
+    results = default(data)
+    assert results.best_k() == 2
+    assert ("one stretch of a chromosome" in results.verdict().headline) == inversion
+    assert ("on chromosome 2," in repr(results.verdict())) == inversion
 
 
 def test_inbreeding_is_reported_by_individual_and_by_cluster(default, tmp_path):

@@ -2,12 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from drifted import alleles, drifted, genotypes_of, sample
+from drifted import alleles, drifted, genotypes_of, read_logs, sample
 from hypothesis import given
 from hypothesis import strategies as st
 
 from popdask.data import filters
 from popdask.data.linkage import independent_loci, redundancy
+from popdask.data.reads import from_scores, scores_of
 
 
 def tags(rng, count=200, each=5, size=60):
@@ -48,3 +49,12 @@ def test_sex_chromosomes_are_left_out_unless_they_are_the_study(sexed, left):
     genotypes = sample(np.random.default_rng(1), [np.full((200, 2), 0.5)], [30])
     names = np.array(["chrX"] * sexed + ["chrXI"] * (200 - sexed))
     assert filters.thinned(replace(genotypes, chromosomes=names)).num_loci == left
+
+
+def test_loci_with_no_reads_do_not_hide_linkage():
+    rng = np.random.default_rng(1)
+    logs = read_logs(rng, tags(rng).sum(2) - 2, 8)
+    logs[:, ::50] = 0
+    samples, alleles = genotypes_of(tags(rng)).samples, np.tile(["A", "C"], (1000, 1))
+    reads = from_scores(scores_of(logs), alleles, samples, None, {"file": ""})
+    assert independent_loci(reads).sum() < 700

@@ -10,10 +10,15 @@ from popdask.output.verdict.findings import Finding
 from popdask.reducers.analysis import Analysis, remembered
 from popdask.reducers.choice_of_k.criteria import featured_k
 from popdask.reducers.choice_of_k.support import steps
-from popdask.reducers.model_fit.artefacts import MISSING_DATA, kin_clusters, technical_causes
+from popdask.reducers.model_fit.artefacts import (
+    MISSING_DATA,
+    confining_stretch,
+    kin_clusters,
+    technical_causes,
+)
 from popdask.reducers.tables import inbreeding_by_cluster
 
-TECHNICAL = "Technical causes"
+TECHNICAL, HAPLOTYPES = "Technical causes", "One region"
 
 
 def markers(analysis: Analysis) -> Iterator[Finding]:
@@ -57,10 +62,9 @@ def inbreeding(analysis: Analysis) -> Iterator[Finding]:
             mean, rate = (" to ".join(ends[column].unique()) for column in ends)
             text = (
                 f"{model}: each individual's inbreeding was modelled, so that it makes no "
-                f"clusters. Its mean{' by cluster' * (fit.k > 1)} is "
-                f"{mean}. If the cause is selfing, the rate is "
-                f"{rate}; mating among neighbours and allele dropout look "
-                "the same."
+                f"clusters. Its mean{' by cluster' * (fit.k > 1)} is {mean}. If the cause is "
+                f"selfing, the rate is {rate}; mating among neighbours and allele dropout look the "
+                "same."
             )
             yield Finding("Inbreeding", "note", text)
 
@@ -97,11 +101,25 @@ def technical(analysis: Analysis) -> Iterator[Finding]:
             text = (
                 f"{model}: at K = {k}, {cause} explains {share:.0%} of the variation in "
                 f"{clusters_in_words([cluster + 1], k)}. That cluster may come from the "
-                "laboratory, "
-                "and not from nature"
+                "laboratory, and not from nature"
             )
             if cause == MISSING_DATA:
                 text += ", unless it is so distinct a species that its loci drop out."
                 yield Finding("Missing data", "warning", text)
             else:
                 yield Finding(TECHNICAL, "warning", f"{text}.")
+
+
+def haplotypes(analysis: Analysis) -> Iterator[Finding]:
+    for model in analysis.originals if analysis.store.genotypes else ():
+        k, genotypes = featured_k(analysis, model), analysis.store.problems[model].genotypes
+        if stretch := confining_stretch(analysis, model, k):
+            assert genotypes.chromosomes is not None and genotypes.positions is not None
+            name, places = genotypes.chromosomes[stretch][0], genotypes.positions[stretch]
+            text = (
+                f"{model}: at K = {k}, the clusters differ mostly on chromosome {name}, between "
+                f"positions {places[0]:,} and {places[-1]:,}. They may be its haplotypes, an "
+                "inversion or the sexes, and not populations. Run again on loci from elsewhere in "
+                f"the genome, as with --drop-loci chromosome={name}."
+            )
+            yield Finding(HAPLOTYPES, "warning", text)

@@ -148,7 +148,9 @@ def _places(fits: list[Fit]) -> str:
 
 
 def _longer(analysis: Analysis, fits: list[Fit]) -> str | None:
-    if analysis.store.settings is None or _automatic(analysis):
+    if analysis.store.settings is None:
         return None
+    if _automatic(analysis):
+        return analysis.command("extend", "--unconverged")
     sweeps = max(_LONGER * max(fit.group.attrs["sweeps"] for fit in fits), FIXED_SWEEPS)
     return analysis.command("extend", "--unconverged", "--sweeps", sweeps)

@@ -32,6 +32,7 @@ SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     individuals.alike_origins,
     assumptions.families,
     assumptions.technical,
+    assumptions.haplotypes,
     clusters.details,
     geography.cline,
     assumptions.inbreeding,
@@ -51,7 +52,13 @@ SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     individuals.migrants,
 ]
 """In the order in which they are read."""
-_ABOUT_K = clusters.supported, clusters.details, clusters.range_tried, evidence.posterior
+_ABOUT_K = (
+    clusters.supported,
+    clusters.details,
+    clusters.range_tried,
+    evidence.posterior,
+    chains.agreement,
+)
 """These are left unsaid of a gradient."""
 
 _PROVISIONAL = {
@@ -59,6 +66,7 @@ _PROVISIONAL = {
     chains.CONVERGENCE: "the chains are too short",
     clusters.TOPIC: "not every K that matters was tried",
     assumptions.TECHNICAL: "a cluster may have a technical cause",
+    assumptions.HAPLOTYPES: "the clusters rest on one stretch of a chromosome",
     chains.DISAGREEMENT: "the chains found different solutions",
 }
 

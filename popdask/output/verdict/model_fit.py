@@ -29,8 +29,9 @@ def describe_fit(check: FitCheck) -> list[str]:
     sentences = ["The residuals show no structure that the clusters missed."]
     if check.sites is not None and check.misfit_sites:
         sentences = [
-            f"The clusters miss some structure: at the sites {some(check.misfit_sites)}, "
-            "individuals are more alike than their ancestry explains (residual correlation up to "
+            f"The clusters miss some structure: at the site{'s' * (len(check.misfit_sites) > 1)} "
+            f"{some(check.misfit_sites)}, individuals are more alike than their ancestry explains "
+            "(residual correlation up to "
             f"{check.sites['correlation'][check.misfit_sites[0]]:.3f}). {causes}"
         ]
     elif check.missed_structure:

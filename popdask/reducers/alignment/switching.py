@@ -90,7 +90,8 @@ def read_chains(group: xr.Dataset, one_population: float = -np.inf) -> xr.Datase
             "order": (("chain", "draw", "cluster"), np.array([c.order for c in chosen], "i1")),
             "watched": (("chain", "draw", "cluster", "series"), [c.watched for c in chosen]),
         },
-        attrs={"reproducibility": reproducibility(np.array(few))},
+        attrs={"reproducibility": reproducibility(np.array(few))}
+        | ({"baseline": one_population} if np.isfinite(one_population) else {}),
     )
 
 

@@ -1,4 +1,4 @@
-"""Clusters that are not populations: families, clones, and traces of the laboratory."""
+"""Clusters that are not populations: families, haplotypes, and traces of the laboratory."""
 
 import re
 
@@ -6,12 +6,15 @@ import numpy as np
 import pandas as pd
 
 from popdask.data.kinship import Kinship
+from popdask.data.linkage import redundancy
 from popdask.reducers.analysis import Analysis, remembered
 
 _CORE = 0.75
 """A cluster's core has this share of the most ancestry that anyone has from it."""
 _BATCH = re.compile(r"(?<![a-z])(batch|plate|lane|run|library|lab|flow.?cell|platform)s?(?![a-z])")
 _FOLLOWS = 0.5
+_STRETCHES, _SHORT = 10, 10**6
+"""A stretch is a tenth of the loci, or all if they lie within so many base pairs."""
 MISSING_DATA = "the share of missing data"
 
 
@@ -61,3 +64,31 @@ def technical_causes(analysis: Analysis, model: str, k: int) -> dict[str, tuple[
     rival = 0 if sites is None else explained_by_groups(q, sites[table.index])
     strong = {name: x * (x > np.maximum(_FOLLOWS, rival - 0.05)) for name, x in shares.items()}
     return {name: (int(x.argmax()), float(x.max())) for name, x in strong.items() if x.any()}
+
+
+def confining_stretch(analysis: Analysis, model: str, k: int) -> slice | None:
+    """The loci of one stretch of a chromosome, if the clusters differ mostly there.
+
+    Thinning spares such loci, since it cannot tell what they share from population structure.
+    """
+    genotypes = analysis.store.problems[model].genotypes if k > 1 else None
+    if not genotypes or genotypes.positions is None or not genotypes.has_map:
+        return None
+    starts = np.flatnonzero(np.asarray(genotypes.map_distances) < 0)
+    if len(starts) == 1 and np.ptp(genotypes.positions) < _SHORT and redundancy(genotypes) > 0.1:
+        return slice(0, genotypes.num_loci)
+    if (width := genotypes.num_loci // _STRETCHES) < _STRETCHES:
+        return None
+    solution = analysis.fit(model, k).major
+    p = np.nan_to_num(solution.mean("allele_frequency").transpose("allele", "cluster").to_numpy())
+    shares = solution.q.mean("sample").to_numpy()
+    mean = p @ shares
+    spread = np.bincount(genotypes.allele_loci(), (p - mean[:, None]) ** 2 @ shares / (mean + 0.01))
+    below = np.append(0, spread.cumsum())
+    # A stretch ends with its chromosome.
+    first = np.arange(genotypes.num_loci)
+    last = np.append(starts, len(first))[np.searchsorted(starts, first, "right")].clip(
+        max=first + width
+    )
+    best = (held := below[last] - below[first]).argmax()
+    return slice(int(best), int(last[best])) if held[best] > _FOLLOWS * below[-1] else None
