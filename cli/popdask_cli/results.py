@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import popdask
+from popdask.errors import counted
 from popdask.settings.results import PLOT_KINDS, ExportOptions, LookOptions, PlotOptions
 from popdask_cli.options import Overwrite, with_options
 
@@ -87,7 +88,7 @@ def export(
     """Write the results as tables, or as files for other programs."""
     results = popdask.open(store)
     written = results.export(output, overwrite=overwrite, **options)
-    print(f"Wrote {len(written):,} files in {output}")
+    print(f"Wrote {counted(len(written), 'file')} in {output}")
     _show_left_out(results)
 
 

@@ -21,6 +21,8 @@ _SAME_Q = 0.02
 SAME_FIT = 0.003
 """Likewise for the log-likelihood, as a share of what the clusters gain over one population. With
 many loci it follows F and lambda, which may drift for thousands of sweeps while Q stands still."""
+FEWEST_FOR_SAME_FIT = 150
+"""Kept sweeps. In fewer, the first fast drift would inflate the variance, and so ln P(D)."""
 _LEAST_SETTLED = 3
 _WORST_OF_MANY = 2
 """The worst of many series looks worse than it is, and is given this much more room."""

@@ -9,7 +9,7 @@ import xarray as xr
 from popdask.errors import SettingError, StoreError, some
 from popdask.reducers.alignment.matching import h_prime, permute
 from popdask.reducers.alignment.switching import BLOCK_BYTES
-from popdask.reducers.convergence import SAME_FIT, assess
+from popdask.reducers.convergence import FEWEST_FOR_SAME_FIT, SAME_FIT, assess
 
 _POOLED_DRAWS = 4000
 """Enough draws for an interval on Q."""
@@ -91,11 +91,10 @@ class Solution:
         if "watched" in self.chains:
             series["Q"] = permute(self.chains["watched"], self.order)
         gain = (
-            np.inf if self.k == 1 else self.likelihood() - self.chains.attrs.get("baseline", np.inf)
+            self.likelihood() - self.chains.attrs.get("baseline", np.inf) if self.k > 1 else np.inf
         )
-        return assess(
-            series, self.precision, self.q_error, SAME_FIT * gain if self.precision else 0
-        )
+        patient = self.precision and self.group.attrs["sweeps"] >= FEWEST_FOR_SAME_FIT
+        return assess(series, self.precision, self.q_error, SAME_FIT * gain if patient else 0)
 
     def likelihood(self, name: str = "log_likelihood_mean") -> float:
         """The mean over chains of a stored likelihood, or NaN if the store has none."""
@@ -123,11 +122,12 @@ class Solution:
         usual = np.median(orders, axis=1).astype(int)
         held = (orders == usual[:, None]).mean(1) >= _HELD
         total: xr.DataArray | float = 0.0
-        for chain in range(self.size):
-            aligned = permute(values[chain], xr.DataArray(usual[chain], dims="cluster"))
-            total = total + aligned.reset_coords(drop=True) * xr.DataArray(
-                held[chain] * 1.0, dims="cluster"
-            )
+        weights, order = (xr.DataArray(x, dims=("chain", "cluster")) for x in (held * 1.0, usual))
+        # A chunk holds many chains, so reading them one by one would read it many times.
+        step = max(1, BLOCK_BYTES // (8 * values.nbytes // self.size))
+        for chains in (slice(start, start + step) for start in range(0, self.size, step)):
+            aligned = permute(values[chains], order[chains]).reset_coords(drop=True)
+            total = total + xr.dot(aligned, weights[chains], dim="chain")
         counts = xr.DataArray(held.sum(0), dims="cluster")
         return (total / counts.where(counts > 0)).rename(name)
 

@@ -34,7 +34,8 @@ def test_drifted_demes_are_not_grouped_into_further_clusters(default, answers, s
 
 def test_three_species_and_their_hybrids_converge_although_f_drifts_on(default, public_data):
     results = default(public_data / "corpus" / "sucker.bed")
-    assert results.best_k() == 3 and not results.verdict().caveat
+    # The three are about equally distinct, but one lacks two thirds of its genotypes.
+    assert results.verdict().headline == "The best supported number of clusters is K = 3."
 
 
 @pytest.mark.parametrize("inversion", [True, False])

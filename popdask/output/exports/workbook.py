@@ -19,7 +19,7 @@ from popdask.reducers.summary import criteria_table, summary_table
 from popdask.settings.results import ExportOptions
 
 _ABOUT = {
-    "Diversity": "Alleles and heterozygosity by sampling site.",
+    "Diversity": "Alleles and heterozygosity by sampling site, at the loci that the run used.",
     "F_ST": "Differentiation between each pair of sampling sites.",
     "Relatives": "Pairs far more alike than their ancestry explains.",
 }

@@ -14,7 +14,7 @@ from popdask.reducers.choice_of_k.criteria import (
     leading_choice,
     supported_k,
 )
-from popdask.reducers.choice_of_k.levels import main_groups
+from popdask.reducers.choice_of_k.levels import main_groups, typed_in_all
 from popdask.reducers.choice_of_k.support import large_clusters, steps
 from popdask.settings.run import MAX_CLUSTERS, MOST_SEARCHED
 
@@ -98,18 +98,11 @@ def choice_in_words(analysis: Analysis, model: str) -> str:
 def levels(analysis: Analysis, model: str) -> list[list[int]]:
     """The main groups that the supported clusters fall into, if they do."""
     k = supported_k(analysis, model) or 1
-    if (
-        k < 3
-        or k not in analysis.ks(model)
-        or "allele_frequency" not in analysis.finished[model, k]
-    ):
+    if k < 3 or k not in analysis.ks(model) or model not in analysis.store.problems:
         return []
-    return main_groups(
-        analysis.fit(model, k)
-        .major.mean("allele_frequency")
-        .transpose("allele", "cluster")
-        .to_numpy()
-    )
+    solution, genotypes = analysis.fit(model, k).major, analysis.store.problems[model].genotypes
+    frequency = solution.mean("allele_frequency").transpose("allele", "cluster").to_numpy()
+    return main_groups(frequency[typed_in_all(genotypes, solution.q.to_numpy())])
 
 
 def details(analysis: Analysis) -> Iterator[Finding]:

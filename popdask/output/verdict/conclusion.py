@@ -49,6 +49,7 @@ SOURCES: list[Callable[[Analysis], Iterable[Finding]]] = [
     covariates.ranked,
     individuals.unknown_origins,
     individuals.unknowns,
+    individuals.panel,
     individuals.migrants,
 ]
 """In the order in which they are read."""

@@ -83,6 +83,17 @@ def unknowns(analysis: Analysis) -> Iterator[Finding]:
         yield Finding("Unknowns", "warning" if len(strangers) else "note", text)
 
 
+def panel(analysis: Analysis) -> Iterator[Finding]:
+    problem = next(iter(analysis.store.problems.values()), None)
+    if problem and problem.model.admixed and not problem.origins.informs.all():
+        text = (
+            "As in STRUCTURE, individuals outside the reference panel look more admixed than they "
+            "are, most of all if the panel is small or its populations are close. popdask assign "
+            "with --to, on a run of the panel alone, has no such bias."
+        )
+        yield Finding("Reference panel", "warning", text)
+
+
 def migrants(analysis: Analysis) -> Iterator[Finding]:
     for model in analysis.originals:
         fit = analysis.fit(model, featured_k(analysis, model))

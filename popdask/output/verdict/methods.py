@@ -11,7 +11,13 @@ from popdask.output.verdict.findings import places
 from popdask.output.verdict.individuals import unknown_origins
 from popdask.reducers.analysis import Analysis
 from popdask.reducers.choice_of_k import evidence
-from popdask.reducers.choice_of_k.criteria import DOMINANCE, TIE, choices, leading_choice
+from popdask.reducers.choice_of_k.criteria import (
+    DOMINANCE,
+    TIE,
+    choices,
+    featured_k,
+    leading_choice,
+)
 from popdask.reducers.choice_of_k.crossvalidation import scores
 from popdask.reducers.choice_of_k.evidence import TIE as EVIDENCE_TIE
 from popdask.reducers.choice_of_k.support import BEYOND, FEWEST_MEMBERS, REPRODUCIBILITY
@@ -224,6 +230,9 @@ def _alignment(analysis: Analysis) -> Iterator[str]:
         judged = dict.fromkeys(q for fit in fits for q in fit.major.convergence["quantity"].values)
         slow = [(fit.model, fit.k) for fit in fits if converged(fit) is False]
         outcome = f"the chains had not converged for {places(slow)}" if slow else "all K passed"
+        chosen = {(model, featured_k(analysis, model)) for model in analysis.originals}
+        if slow and not chosen & set(slow):
+            outcome = f"the chosen K passed, and {outcome}"
         yield (
             f"Convergence of {listed(judged)} was judged within that mode by split R-hat and "
             f"effective sample size, aiming at {TARGETS}; {outcome}."

@@ -46,8 +46,9 @@ def overview(analysis: Analysis) -> Iterator[Block]:
     for warning in described["warnings"]:
         yield Text(warning, "caveat")
     caption = (
-        "Diversity by site. Alleles is the mean number seen at a locus, which grows with the "
-        "sample. A positive F_IS points to inbreeding, null alleles or structure within the site."
+        "Diversity by site, at the loci that the run used. Alleles is the mean number seen at a "
+        "locus, which grows with the sample. A positive F_IS points to inbreeding, null alleles "
+        "or structure within the site."
     )
     yield Table(by_site := diversity(analysis), caption, total=len(by_site) > 1)
     if len(by_site) > 1:
