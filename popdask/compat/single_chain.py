@@ -19,6 +19,7 @@ from popdask.data.reading import read
 from popdask.errors import PopdaskError, SettingError
 from popdask.models.problem import Problem, build_problems
 from popdask.settings.compat import ProjectOptions
+from popdask.settings.results import tails
 from popdask.settings.run import RunSettings
 
 _DRAWS = 1000
@@ -114,5 +115,5 @@ def _sample(problem: Problem, interval: float | None) -> Chain:
                 draws[name].append(values[0].copy())
     chain = {name: np.array(values) for name, values in draws.items()}
     if interval:
-        chain["q_interval"] = np.quantile(chain["q"], [(1 - interval) / 2, (1 + interval) / 2], 0)
+        chain["q_interval"] = np.quantile(chain["q"], tails(interval), 0)
     return chain | {name: values[0] for name, values in pack.means().items()}

@@ -6,10 +6,11 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from popdask.errors import SettingError, StoreError, some
+from popdask.errors import StoreError, some
 from popdask.reducers.alignment.matching import h_prime, permute
 from popdask.reducers.alignment.switching import BLOCK_BYTES
 from popdask.reducers.convergence import FEWEST_FOR_SAME_FIT, SAME_FIT, assess
+from popdask.settings.results import tails
 
 _POOLED_DRAWS = 4000
 """Enough draws for an interval on Q."""
@@ -133,11 +134,7 @@ class Solution:
 
     def q_interval(self, level: float = 0.9) -> xr.DataArray:
         """Equal-tailed credible intervals, (bound, sample, cluster), from the stored draws."""
-        if not 0 < level < 1:
-            raise SettingError(
-                f"An interval's level lies between 0 and 1, as 0.9 does; not {level}."
-            )
-        q = self._stored("q")
+        ends, q = tails(level), self._stored("q")
         step = -(-self.size * q.sizes["draw"] // _POOLED_DRAWS)
         q, order = q[:, ::step], self.draw_order[:, ::step]
         rows = max(1, BLOCK_BYTES // (q.nbytes // q.sizes["sample"]))
@@ -145,7 +142,7 @@ class Solution:
         for start in range(0, q.sizes["sample"], rows):
             block = permute(q[:, :, start : start + rows], order).to_numpy()
             pooled = np.ascontiguousarray(np.moveaxis(block.reshape(-1, *block.shape[2:]), 0, -1))
-            bounds.append(np.quantile(pooled, [(1 - level) / 2, (1 + level) / 2], axis=-1))
+            bounds.append(np.quantile(pooled, ends, axis=-1))
         coords = {"bound": ["low", "high"], "sample": q["sample"], "cluster": q["cluster"]}
         return xr.DataArray(np.hstack(bounds).astype(float), coords, tuple(coords), name="q")
 

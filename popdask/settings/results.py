@@ -151,3 +151,10 @@ class ExportOptions(CoefficientOptions, LookOptions, Selection):
     interval: Annotated[
         float, About("The level of the credible intervals.", above=0, high=0.999)
     ] = 0.9
+
+
+def tails(level: float) -> tuple[float, float]:
+    """The quantiles that bound an equal-tailed interval."""
+    if not 0 < level < 1:
+        raise SettingError(f"An interval's level lies between 0 and 1, as 0.9 does; not {level}.")
+    return (1 - level) / 2, (1 + level) / 2

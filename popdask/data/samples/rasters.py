@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from popdask.data.files import new_file
+from popdask.data.files import write_new
 from popdask.errors import InputError, SettingError, some
 
 MAX_CELLS = 20_000_000
@@ -110,8 +110,7 @@ class Grid:
                     cells.flat[bands.index.to_numpy()] = values
                     tiff.write(cells, number)
                     tiff.set_band_description(number, name)
-            with new_file(path, overwrite) as draft:
-                draft.write_bytes(memory.read())
+            write_new(memory.read(), path, overwrite)
 
 
 @contextmanager

@@ -29,10 +29,11 @@ from popdask.settings.run import RunSettings
 CRITERIA = {
     "support": (
         "popdask's rule, which takes the largest K whose newest cluster raises the mean "
-        "log-likelihood by more than the best chance split would, is found again by independent "
-        f"chains (a canonical correlation above {REPRODUCIBILITY[1]}, or {REPRODUCIBILITY[0]} if "
-        "the cluster follows the sites or gains twice what chance would), and has at least "
-        f"{FEWEST_MEMBERS} members that are not one family"
+        "log-likelihood by more than the best chance split would (allowing for linkage, inbreeding "
+        "and close neighbours), is found again by independent chains (a canonical correlation "
+        f"above {REPRODUCIBILITY[1]}, or {REPRODUCIBILITY[0]} if the cluster follows the sites or "
+        f"gains twice what chance would), and has at least {FEWEST_MEMBERS} members that are not "
+        "one family"
     ),
     "penalised_likelihood": (
         "the penalised likelihood (the mean log-likelihood less half its variance; Pritchard et "

@@ -13,7 +13,7 @@ from popdask.reducers.analysis import Analysis, remembered
 
 Doubt = Literal["", "too coarse", "too noisy", "missed structure"]
 
-# docs/evidence.md gives the experiment behind these limits.
+# benchmarks/evidence_trust.py is the experiment behind these limits.
 MIN_SWAP_RATE = 0.05
 MAX_ERROR = 1.0
 _NO_GAIN, _CLEAR_GAIN = 3.0, 50.0

@@ -9,6 +9,7 @@ import xarray as xr
 from popdask.errors import SettingError, some
 from popdask.models.problem import Problem
 from popdask.reducers.solution import Solution
+from popdask.settings.results import tails
 
 LEVEL = 0.9
 
@@ -27,15 +28,11 @@ class Coefficients:
 
     def table(self, level: float = LEVEL) -> pd.DataFrame:
         """By cluster and coefficient: the mean and the ends of the equal-tailed interval."""
-        if not 0 < level < 1:
-            raise SettingError(
-                f"An interval's level lies between 0 and 1, as 0.9 does; not {level}."
-            )
         values = self.draws.transpose("draw", "cluster", "coefficient")
         names = ["cluster", "coefficient"]
         index = pd.MultiIndex.from_product([values[n].values.tolist() for n in names], names=names)
         flat = values.to_numpy().reshape(len(values), -1)
-        low, high = np.quantile(flat, [(1 - level) / 2, (1 + level) / 2], axis=0)
+        low, high = np.quantile(flat, tails(level), axis=0)
         table = pd.DataFrame({"mean": flat.mean(0), "low": low, "high": high}, index)
         return table.assign(reference_cluster=self.reference, chains=self.chains)
 
