@@ -46,7 +46,7 @@ def test_clusters_that_rest_on_an_inversion_are_provisional(default, inversion):
     if inversion:
         values = alleles(rng, root, 80)
         values[:, 650:750] = rng.integers(1, 3, (80, 1, 2))
-    places = np.arange(2_000)
+    places, values[:, -1] = np.arange(2_000), -9
     data = with_map(genotypes_of(values), (places // 500 + 1).astype(str), places % 500 * 10_000)
     results = default(data)
     assert results.best_k() == 2

@@ -44,10 +44,12 @@ def test_very_many_loci_are_thinned_evenly_and_it_is_recorded(monkeypatch):
     assert found.num_loci == 50 and found.source["filters"][0]["before"] == 200
 
 
-@pytest.mark.parametrize(("sexed", "left"), [(40, 160), (150, 200)])
-def test_sex_chromosomes_are_left_out_unless_they_are_the_study(sexed, left):
+@pytest.mark.parametrize(
+    ("sexed", "other", "left"), [(40, "chrII", 160), (150, "chr1", 200), (40, "chrXI", 200)]
+)
+def test_x_is_left_out_unless_it_is_the_study_or_a_number(sexed, other, left):
     genotypes = sample(np.random.default_rng(1), [np.full((200, 2), 0.5)], [30])
-    names = np.array(["chrX"] * sexed + ["chrXI"] * (200 - sexed))
+    names = np.array(["chrX"] * sexed + [other] * (200 - sexed))
     assert filters.thinned(replace(genotypes, chromosomes=names)).num_loci == left
 
 

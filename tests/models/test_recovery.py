@@ -4,6 +4,7 @@ import numpy as np
 import pack_fits
 import pandas as pd
 import pytest
+from drifted import genotypes_of
 
 import popdask
 from popdask import simulate
@@ -60,3 +61,18 @@ def test_with_known_origins_every_chain_starts_near_the_truth(guide):
     truth.genotypes.samples["population"] = np.where(pure & (home < 2), (home + 1).astype(str), "")
     found = chain_means(truth.genotypes, 3, 2, 4, draws=2, **{guide: True})["q_mean"]
     assert np.abs(found - truth.q).mean((1, 2)).max() < 0.02
+
+
+def test_one_known_individual_draws_its_population_after_it():
+    truth = simulate.populations(individuals=40, loci=500, k=2, fst=0.15, seed=1)
+    truth.genotypes.samples["flag"] = np.where(np.isin(np.arange(40), [*range(10), 20]), "1", "0")
+    means = chain_means(truth.genotypes, 2, 2, 4, draws=2, model="no-admixture", use_pop_info=True)
+    assert np.abs(means["q_mean"] - truth.q).max() < 0.1
+
+
+def test_a_panel_of_clones_can_start():
+    values = np.random.default_rng(1).integers(1, 3, (210, 200, 2))
+    values[:200] = 1
+    genotypes = genotypes_of(values, flag=np.arange(210) < 200)
+    means = chain_means(genotypes, 2, 2, 4, draws=2, reference_panel=True)
+    assert np.allclose(means["q_mean"].sum(-1), 1, atol=1e-4)

@@ -8,8 +8,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from popdask.reducers.alignment.matching import reproducibility
-from popdask.reducers.choice_of_k.levels import main_groups
+from popdask.reducers.choice_of_k.levels import main_groups, typed_in_all
 from popdask.reducers.choice_of_k.neighbours import Neighbours
+from popdask.simulate import populations
 
 
 @given(st.integers(0, 10**6), st.integers(2, 5))
@@ -49,3 +50,9 @@ def test_levels_need_a_gap():
     assert main_groups(rng.random((300, 5))) == []
     sisters = rng.random((300, 2))[:, [0, 1, 0, 1, 1]] + rng.normal(0, 0.1, (300, 5))
     assert main_groups(sisters) == [[1, 3], [2, 4, 5]]
+
+
+@pytest.mark.parametrize(("missing", "used"), [(0.2, True), (0.63, False)])
+def test_levels_are_not_judged_on_a_handful_of_loci(missing, used):
+    truth = populations(individuals=90, loci=2_000, missing=missing, seed=1)
+    assert typed_in_all(truth.genotypes, truth.q).any() == used

@@ -16,7 +16,10 @@ _BASES_IN_A_MEGABASE = 1e6
 def autosomal(chromosomes: np.ndarray) -> np.ndarray:
     """(locus,) bool: the name is not that of a sex chromosome or an organelle."""
     codes, names = pd.factorize(chromosomes)
-    return np.array([n.upper().removeprefix("CHR") not in _NOT_AUTOSOMES for n in names])[codes]
+    bare = [name.upper().removeprefix("CHR") for name in names]
+    # Yeast and sticklebacks number their chromosomes as Romans did.
+    others = _NOT_AUTOSOMES - {"X"} if {"IX", "XI"} & set(bare) else _NOT_AUTOSOMES
+    return np.array([name not in others for name in bare])[codes]
 
 
 def with_map(
@@ -40,8 +43,8 @@ def with_map(
     if odd := np.unique(chromosomes[~autosomal(chromosomes)]).tolist():
         warnings.append(
             f"Some loci are on chromosome {some(odd)}. The models take every locus to be on an "
-            "autosome, so a run leaves those out if they are fewer than the rest. For other "
-            "commands, give --drop-loci chromosome=NAME."
+            "autosome, so a default run leaves those out if they are fewer than the rest. "
+            "Otherwise, give --drop-loci chromosome=NAME."
         )
     if (same & (steps < 0)).any():
         warnings.append(

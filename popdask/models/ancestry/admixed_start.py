@@ -78,7 +78,8 @@ class Start:
         overlap = shares * (copies / max(copies.sum(), 1)) @ shares.swapaxes(1, 2)
         sizes, (variance, typed) = overlap.sum(1, keepdims=True), np.asarray(sums)[..., None, None]
         information = (overlap - sizes.swapaxes(1, 2) * sizes) * typed / (len(offsets) - 1)
-        observed, drift = np.asarray(products).T / (variance + 1e-9), _FIRST_DRIFT * np.eye(k)
+        centring, drift = np.eye(k) - 1 / k, _FIRST_DRIFT * np.eye(k)
+        observed = centring @ np.asarray(products).T @ centring / (variance + 1e-9)
         # The covariance of the clusters' frequencies about their mean is fitted by EM.
         for _ in range(_EM_STEPS):
             error = np.linalg.inv(information + np.linalg.inv(drift))

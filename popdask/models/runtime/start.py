@@ -14,7 +14,7 @@ from popdask.data.components import (
     read_residuals,
     standardised,
 )
-from popdask.data.dosages import allele_table, rows_per_locus
+from popdask.data.dosages import allele_table, rows_per_locus, spread_loci
 from popdask.data.genotypes import MISSING, Genotypes
 from popdask.lanes.arrays import WIDTH
 from popdask.models.origins import NO_HOME
@@ -60,12 +60,13 @@ def clustered_start(chains: Chains, genotypes: Genotypes) -> np.ndarray:
 
 def _with_homes(labels: np.ndarray, homes: np.ndarray, k: int) -> np.ndarray:
     """Those with a home go there. The clusters that are nobody's home go to the groups with the
-    least share of such individuals, and everyone else is left without a label."""
+    least share of such individuals. A group with just one follows it, since a lone individual
+    is nobody's `nearest`. Everyone else is left without a label."""
     members, placed = labels[:, None] == np.arange(k), homes != NO_HOME
     spare = np.setdiff1d(np.arange(k), homes)
-    share = members[placed].sum(0) / members.sum(0).clip(1)
-    clusters = np.full(k + 1, NO_HOME)
-    clusters[np.argsort(share, kind="stable")[: len(spare)]] = spare
+    guides = members[placed].sum(0)
+    clusters = np.append(np.where(guides == 1, homes[placed] @ members[placed], NO_HOME), NO_HOME)
+    clusters[np.argsort(guides / members.sum(0).clip(1), kind="stable")[: len(spare)]] = spare
     return np.where(placed, homes, clusters[labels])
 
 
@@ -98,11 +99,10 @@ def positions(genotypes: Genotypes, labels: np.ndarray, k: int) -> tuple[np.ndar
 
 
 def _scores(genotypes: Genotypes) -> Scores:
-    size, rows = genotypes.num_individuals, rows_per_locus(genotypes).sum()
-    if min(size, rows) > _MOST_SIDE:
-        genotypes = genotypes.take_loci(
-            np.arange(0, genotypes.num_loci, rows / _MOST_SIDE).astype(int)
-        )
+    size, rows = genotypes.num_individuals, rows_per_locus(genotypes)
+    if min(size, rows.sum()) > _MOST_SIDE:
+        loci = np.count_nonzero(rows) * _MOST_SIDE // rows.sum()
+        genotypes = genotypes.take_loci(spread_loci(genotypes, loci))
 
     if genotypes.likelihoods is None:
         residuals, information = standardised(genotypes), 1 - genotypes.untyped().mean(1)

@@ -6,7 +6,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from popdask.data.dosages import spread_loci
 from popdask.data.genotypes import Genotypes
 
-_MOST_LOCI = 5_000
+_FEWEST_LOCI, _MOST_LOCI = 50, 5_000
 LEAST_GAP = 2.5
 """Groups are a level if they are this many times as far apart as the clusters within them."""
 
@@ -15,9 +15,11 @@ def typed_in_all(genotypes: Genotypes, q: np.ndarray) -> np.ndarray:
     """(allele,) bool: of up to `_MOST_LOCI` loci that are typed in half of every cluster.
 
     Where a cluster has no data its frequencies are its sister's, which would make them alike.
+    There are none if so few are left that chance would make groups.
     """
     loci = spread_loci(genotypes, _MOST_LOCI)
-    loci[loci] = (q.T @ genotypes.take_loci(loci).untyped() <= q.sum(0)[:, None] / 2).all(0)
+    typed = (q.T @ genotypes.take_loci(loci).untyped() <= q.sum(0)[:, None] / 2).all(0)
+    loci[loci] = typed & (typed.sum() >= min(_FEWEST_LOCI, len(typed) / 2))
     return loci[genotypes.allele_loci()]
 
 

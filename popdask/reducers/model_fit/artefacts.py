@@ -83,8 +83,8 @@ def confining_stretch(analysis: Analysis, model: str, k: int) -> slice | None:
     p = np.nan_to_num(solution.mean("allele_frequency").transpose("allele", "cluster").to_numpy())
     shares = solution.q.mean("sample").to_numpy()
     mean = p @ shares
-    spread = np.bincount(genotypes.allele_loci(), (p - mean[:, None]) ** 2 @ shares / (mean + 0.01))
-    below = np.append(0, spread.cumsum())
+    spread = (p - mean[:, None]) ** 2 @ shares / (mean + 0.01)
+    below = np.append(0, spread.cumsum())[genotypes.allele_offsets]
     # A stretch ends with its chromosome.
     first = np.arange(genotypes.num_loci)
     last = np.append(starts, len(first))[np.searchsorted(starts, first, "right")].clip(
