@@ -185,11 +185,14 @@ def numbered(count: int, names: Names | None) -> np.ndarray:
     return np.asarray(names, dtype=str)
 
 
+def as_text(table: pd.DataFrame) -> pd.DataFrame:
+    return table.astype(object).fillna("").astype(str)
+
+
 def sample_table(count: int, ids: Names | None, columns: Any = None) -> pd.DataFrame:
     """A table of text with unique IDs. Where IDs repeat, the column `label` keeps the originals."""
     labels = [name or str(row) for row, name in enumerate(numbered(count, ids).tolist(), 1)]
-    table = pd.DataFrame(columns).astype(object).fillna("").astype(str)
-    table = table.reset_index(drop=True).reindex(range(count))
+    table = as_text(pd.DataFrame(columns)).reset_index(drop=True).reindex(range(count))
     unique = _make_unique(labels)
     if unique != labels:
         table["label"] = labels

@@ -1,5 +1,6 @@
 """`read`: from a file or an array to genotypes, with their sample table, filtered."""
 
+from dataclasses import replace
 from functools import partial
 from os import PathLike
 from typing import Any, Unpack
@@ -8,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from popdask.data import filters, markers
+from popdask.data.encoding import as_text
 from popdask.data.genotypes import Genotypes
 from popdask.data.readers import arrays, detection
 from popdask.data.samples.joining import join_all
@@ -54,7 +56,8 @@ def read(source: Any, **options: Unpack[ReadKeywords]) -> Genotypes:
 
 def _read_source(source: Any, options: ReadOptions) -> Genotypes:
     if isinstance(source, Genotypes):
-        return source
+        # A notebook may have added columns of numbers.
+        return replace(source, samples=as_text(source.samples))
     if isinstance(source, str | PathLike):
         return detection.read_file(source, options)
     if isinstance(source, np.ndarray):

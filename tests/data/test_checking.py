@@ -96,3 +96,9 @@ def test_real_files_of_the_same_genotypes_agree(public_data):
     assert (read("corvina.gen") == read("corvina_locdata.str")).all()
     assert (read("corvina.dat") == read("corvina_locdata.str")).all()
     assert as_sets(read("sucker.bed")[:, :500]) == as_sets(read("sucker_plink.recode.strct_in"))
+
+
+def test_columns_that_a_notebook_adds_become_text():
+    genotypes = popdask.read(VALUES)
+    genotypes.samples["flag"] = [1, 0] * 12
+    assert popdask.read(genotypes).samples["flag"].tolist() == ["1", "0"] * 12

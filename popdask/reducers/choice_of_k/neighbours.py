@@ -48,8 +48,10 @@ class Neighbours:
         weights = np.outer(contrast[rows], contrast)
         weights[own] = excess = variance = 0.0
         for chosen_by, judged_by in (likeness, likeness[::-1]):
-            near = chosen_by >= np.partition(chosen_by, -_NEIGHBOURS)[:, [-_NEIGHBOURS]]
-            near |= self._site[rows, None] == self._site
+            near = self._site[rows, None] == self._site
+            # By rank, and not by a bound, on which all the members of a clone would tie.
+            ranks = np.argsort(chosen_by, kind="stable")
+            np.put_along_axis(near, ranks[:, -_NEIGHBOURS:], True, 1)
             close, far = weights * near, weights * ~near
             slope = (far * judged_by).sum() / max((far**2).sum(), 1e-9)
             excess += (close * (judged_by - max(slope, 0) * close)).sum() / 2
