@@ -58,7 +58,7 @@ def some(items: Iterable[object], limit: int = 8) -> str:
 
 def listed(items: Iterable[object]) -> str:
     """`a, b and c`."""
-    *first, last = map(str, items)
+    *first, last = [*map(str, items)] or [""]
     return f"{', '.join(first)} and {last}" if first else last
 
 

@@ -57,6 +57,10 @@ def test_few_loci_have_little_power(run):
     assert [f.level for f in results.verdict().findings if f.topic == "Power"] == ["warning"]
 
 
+def test_one_locus_classes_nobody(run):
+    assert "at least 0.9: none." in repr(run(["all"] * 80, 1, model="hybrids").verdict())
+
+
 def test_no_pedigree_of_a_migrant_fits_an_f2(run):
     results = run(np.where(np.isin(KINDS, [1, 5]), "farm", "wild"), use_pop_info=True)
     found = results.sel().migrants()["most_likely"]

@@ -13,7 +13,7 @@ from popdask.lanes.arrays import Constant, Table, Vector, table
 from popdask.lanes.indexing import registers
 from popdask.lanes.kernel import Kernel, Step, inline
 from popdask.lanes.maths import empty_product, log_product, times
-from popdask.lanes.random import uniform
+from popdask.lanes.random import fill_words, to_uniform
 from popdask.lanes.vector import doubles, floats, fma, where
 from popdask.models.frequencies.allele_frequencies import Frequencies
 from popdask.models.likelihoods.admixed_calls import expect_counts
@@ -34,6 +34,8 @@ class Reads(NamedTuple):
     chances: np.ndarray
     first: int
     last: int
+    present: np.ndarray
+    """Scratch for `_with_reads`."""
 
 
 class GenotypeLikelihoods(Likelihood):
@@ -45,13 +47,17 @@ class GenotypeLikelihoods(Likelihood):
     ) -> None:
         self._chains, self._cohort, self._frequencies = chains, cohort, frequencies
         scores = np.require(scores, requirements=["C", "W"])
-        self._blocks = [Reads(scores, CHANCES, b.start, b.stop) for b in frequencies.blocks]
+        self._blocks = [
+            Reads(scores, CHANCES, b.start, b.stop, np.zeros(_TILE, np.uint32))
+            for b in frequencies.blocks
+        ]
         self.jobs = len(self._blocks)
 
     def _assign(self, job: int, q: Table, counts: Table, log_likelihood: Table) -> Step:
         rng = self._chains.stream(f"{self._cohort.name}{job}")
         inputs = self._chains.k, self._blocks[job], q, self._frequencies.p
-        step = assign_genotypes.bind(rng, *inputs, self._cohort.counts, counts, log_likelihood)
+        outputs = self._cohort.counts, counts, log_likelihood
+        step = assign_genotypes.bind(rng, table(3 * _TILE, dtype=np.int32), *inputs, *outputs)
         return lambda *_: step()
 
     def with_admixture(
@@ -100,6 +106,19 @@ def _has_reads(reads: Reads, i: int, locus: int) -> bool:
 
 
 @inline
+def _with_reads(reads: Reads, i: int, tile: int) -> int:
+    """List in `present` the tile's loci at which i has reads, and count them.
+
+    At low depth, a branch at each locus would often be mispredicted.
+    """
+    count = 0
+    for locus in range(tile, min(tile + _TILE, reads.last)):
+        reads.present[count] = locus
+        count += _has_reads(reads, i, locus)
+    return count
+
+
+@inline
 def _weights(
     reads: Reads, i: int, locus: int, a: Vector, b: Vector
 ) -> tuple[Vector, Vector, Vector]:
@@ -118,9 +137,23 @@ def _mix(k: Constant, q: Table, p: Table, locus: int) -> tuple[Vector, Vector]:
     return a, b
 
 
+@inline
+def _how_many(first: Vector, second: Vector) -> Vector:
+    count = where(first, 1.0, 0.0)
+    return where(second, count + 1.0, count)
+
+
+@inline
+def _take_differences(k: Constant, counts: Table, first: int, last: int) -> None:
+    for row in range(first, last):
+        for c in range(k - 1):
+            counts[row, c] -= counts[row, c + 1]
+
+
 @Kernel
 def assign_genotypes(
     rng: Table,
+    words: Table,
     k: Constant,
     reads: Reads,
     q: Table,
@@ -132,7 +165,7 @@ def assign_genotypes(
     """Draw each genotype given its reads, q and P; then each copy's cluster in proportion to
     q_ik p_kx. Overwrites the outputs."""
     sums_a, sums_b = registers(k, floats(0.0)), registers(k, floats(0.0))
-    total_log = doubles(0.0)
+    own, total_log = registers(k, floats(0.0)), doubles(0.0)
     for c in range(k):
         for row in range(2 * reads.first, 2 * reads.last):
             allele_counts[row, c] = 0.0
@@ -141,31 +174,39 @@ def assign_genotypes(
     for tile in range(reads.first, reads.last, _TILE):
         product = empty_product()
         for i in range(len(q)):
-            for locus in range(tile, min(tile + _TILE, reads.last)):
-                if not _has_reads(reads, i, locus):
-                    continue
+            count = _with_reads(reads, i, tile)
+            fill_words(rng, words, 3 * count)
+            for c in range(k):
+                own[c] = ancestry_counts[i, c]
+            for j in range(count):
+                locus = reads.present[j]
                 a = b = floats(_LEAST)
                 for c in range(k):
                     a = sums_a[c] = fma(q[i, c], p[2 * locus, c], a)
                     b = sums_b[c] = fma(q[i, c], p[2 * locus + 1, c], b)
                 none, one, total = _weights(reads, i, locus, a, b)
-                product, genotype = times(product, total), uniform(rng) * total
+                product, genotype = times(product, total), to_uniform(words[3 * j]) * total
                 first_is_b, second_is_b = genotype > none, genotype > one
-                first = uniform(rng) * where(first_is_b, b, a)
-                second = uniform(rng) * where(second_is_b, b, a)
-                both, bs = floats(2.0), floats(first_is_b) + floats(second_is_b)
-                for c in range(k):
-                    # How many of the two copies, and of the b among them, fall beyond this cluster.
-                    x = floats(first > where(first_is_b, sums_b[c], sums_a[c]))
-                    y = floats(second > where(second_is_b, sums_b[c], sums_a[c]))
-                    later = where(first_is_b, x, 0.0) + where(second_is_b, y, 0.0)
-                    here = both - (x + y)
-                    ancestry_counts[i, c] += here
-                    allele_counts[2 * locus, c] += here - (bs - later)
-                    allele_counts[2 * locus + 1, c] += bs - later
-                    both, bs = x + y, later
+                first, second = to_uniform(words[3 * j + 1]), to_uniform(words[3 * j + 2])
+                a_targets = where(first_is_b, 0.0, first * a), where(second_is_b, 0.0, second * a)
+                b_targets = where(first_is_b, first * b, 0.0), where(second_is_b, second * b, 0.0)
+                bs = _how_many(first_is_b, second_is_b)
+                allele_counts[2 * locus, 0] += 2.0 - bs
+                allele_counts[2 * locus + 1, 0] += bs
+                for c in range(k - 1):
+                    x = _how_many(a_targets[0] > sums_a[c], a_targets[1] > sums_a[c])
+                    y = _how_many(b_targets[0] > sums_b[c], b_targets[1] > sums_b[c])
+                    allele_counts[2 * locus, c + 1] += x
+                    allele_counts[2 * locus + 1, c + 1] += y
+                    own[c + 1] += x + y
+            own[0] += 2 * count
+            for c in range(k):
+                ancestry_counts[i, c] = own[c]
         total_log += log_product(product)
     log_likelihood[0] = total_log
+    # So far a cluster's count includes those of the clusters after it.
+    _take_differences(k, allele_counts, 2 * reads.first, 2 * reads.last)
+    _take_differences(k, ancestry_counts, 0, len(q))
 
 
 @Kernel
@@ -178,12 +219,12 @@ def compare_reads(
     for tile in range(reads.first, reads.last, _TILE):
         for i in range(len(q)):
             product = empty_product()
-            for locus in range(tile, min(tile + _TILE, reads.last)):
-                if _has_reads(reads, i, locus):
-                    a, b = _mix(k, proposal[i], p, locus)
-                    after = _weights(reads, i, locus, a, b)[2]
-                    a, b = _mix(k, q[i], p, locus)
-                    product = times(product, after / _weights(reads, i, locus, a, b)[2])
+            for j in range(_with_reads(reads, i, tile)):
+                locus = reads.present[j]
+                a, b = _mix(k, proposal[i], p, locus)
+                after = _weights(reads, i, locus, a, b)[2]
+                a, b = _mix(k, q[i], p, locus)
+                product = times(product, after / _weights(reads, i, locus, a, b)[2])
             ratios[i] += floats(log_product(product))
 
 
@@ -216,16 +257,21 @@ def _score(
 @Kernel
 def find_slopes(k: Constant, reads: Reads, centre: Table, p: Table, slopes: Table) -> None:
     """Write the gradient of each individual's log-likelihood at `centre`, less its mean."""
+    own = registers(k, floats(0.0))
     for i in range(len(slopes)):
         for c in range(k):
             slopes[i, c] = 0.0
     for tile in range(reads.first, reads.last, _TILE):
         for i in range(len(slopes)):
-            for locus in range(tile, min(tile + _TILE, reads.last)):
-                if _has_reads(reads, i, locus):
-                    score, mean = _score(k, reads, i, locus, centre, p)
-                    for c in range(k):
-                        slopes[i, c] = fma(p[2 * locus + 1, c] - mean, score, slopes[i, c])
+            for c in range(k):
+                own[c] = slopes[i, c]
+            for j in range(_with_reads(reads, i, tile)):
+                locus = reads.present[j]
+                score, mean = _score(k, reads, i, locus, centre, p)
+                for c in range(k):
+                    own[c] = fma(p[2 * locus + 1, c] - mean, score, own[c])
+            for c in range(k):
+                slopes[i, c] = own[c]
 
 
 @Kernel
