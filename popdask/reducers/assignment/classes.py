@@ -24,8 +24,11 @@ def classified(analysis: Analysis) -> list[Fit]:
 
 def class_table(solution: Solution) -> pd.DataFrame:
     """Each individual's likeliest class, and the probability of each. Known parents are pure."""
-    names = "pure", "f1", "f2", "backcross"
-    means = [solution.mean(f"{name}_probability").transpose("sample", ...) for name in names]
+    means = []
+    for name in (f"{kind}_probability" for kind in ("pure", "f1", "f2", "backcross")):
+        # If the two populations swapped labels within every chain, either is as likely.
+        either = (stored := solution.group[name]).mean([d for d in stored.dims if d != "sample"])
+        means.append(solution.mean(name).fillna(either).transpose("sample", ...))
     chances, q = np.column_stack(means), q_table(solution.q)
     known = np.isnan(chances[:, 2])
     chances[known] = np.pad(q[known], ((0, 0), (0, 4)))
